@@ -1906,46 +1906,6 @@ tile94:
 	MOVQ $0, R10
 
 strip95:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip97
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term98:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term98
-	JMP done96
-
-skip97:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done96:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -1959,9 +1919,25 @@ done96:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip99
+	JLT skip96
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output100:
+panel97:
+	CMPQ R12, $2
+	JLT skip98
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -1972,23 +1948,87 @@ output100:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output100
+	ADDQ $-2, R12
+	JMP panel97
 
-skip99:
+skip98:
+
+panel99:
+	CMPQ R12, $1
+	JLT skip100
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel99
+
+skip100:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip96:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip102
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term103:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term103
+	JMP done101
+
+skip102:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done101:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip101
+	JLT skip104
 	CMPQ BX, $1
-	JLT skip102
+	JLT skip105
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term103:
+term106:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -2009,11 +2049,11 @@ term103:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term103
+	JNZ term106
 
-skip102:
+skip105:
 
-skip101:
+skip104:
 	VMOVUPS 0(R14), Y12
 	VMOVUPS 64(R14), Y13
 	VMOVUPS 128(R14), Y14
@@ -2056,12 +2096,12 @@ skip101:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip104
+	JLT skip107
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip104:
+skip107:
 	VMOVUPS 0(R14), Y12
 	VMOVUPS 64(R14), Y13
 	VMOVUPS 128(R14), Y14
@@ -2098,38 +2138,38 @@ skip104:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip105
+	JLT skip108
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip105:
+skip108:
 	ADDQ $64, R10
 	CMPQ R10, $256
 	JLT strip95
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched106
+	JLT fetched109
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched106
+	JLT fetched109
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched106
+	JLT fetched109
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched106
+	JLT fetched109
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched106
+	JLT fetched109
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched106:
+fetched109:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
@@ -2144,51 +2184,18 @@ fetched106:
 
 skip93:
 
-panel107:
+panel110:
 	CMPQ CX, $1
-	JLT skip108
+	JLT skip111
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile109:
+tile112:
 	MOVQ $0, R10
 
-strip110:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip112
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term113:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term113
-	JMP done111
-
-skip112:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done111:
+strip113:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -2200,8 +2207,19 @@ done111:
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
 	JLT skip114
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output115:
+panel115:
+	CMPQ R12, $2
+	JLT skip116
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -2209,23 +2227,75 @@ output115:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output115
+	ADDQ $-2, R12
+	JMP panel115
+
+skip116:
+
+panel117:
+	CMPQ R12, $1
+	JLT skip118
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel117
+
+skip118:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
 
 skip114:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip120
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term121:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term121
+	JMP done119
+
+skip120:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done119:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip116
+	JLT skip122
 	CMPQ BX, $1
-	JLT skip117
+	JLT skip123
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term118:
+term124:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -2240,11 +2310,11 @@ term118:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term118
+	JNZ term124
 
-skip117:
+skip123:
 
-skip116:
+skip122:
 	VMOVUPS 0(R14), Y12
 	VMOVUPS 64(R14), Y13
 	VMOVUPS 128(R14), Y14
@@ -2281,45 +2351,45 @@ skip116:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip119
+	JLT skip125
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip119:
+skip125:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip110
+	JLT strip113
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched120
+	JLT fetched126
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched120
+	JLT fetched126
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched120
+	JLT fetched126
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched120
+	JLT fetched126
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched120
+	JLT fetched126
 	PREFETCHT1 256(R15)
 
-fetched120:
+fetched126:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile109
+	JNZ tile112
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel107
+	JMP panel110
 
-skip108:
+skip111:
 	VZEROUPPER
 	RET
 
@@ -2331,21 +2401,21 @@ TEXT ·sphereRampAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel121:
+panel127:
 	CMPQ CX, $4
-	JLT skip122
+	JLT skip128
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile123:
+tile129:
 	MOVQ $0, R10
 
-strip124:
+strip130:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip126
+	JLT skip132
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2361,7 +2431,7 @@ strip124:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term127:
+term133:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -2379,10 +2449,10 @@ term127:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term127
-	JMP done125
+	JNZ term133
+	JMP done131
 
-skip126:
+skip132:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -2396,20 +2466,20 @@ skip126:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done125:
+done131:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip128
+	JLT skip134
 	CMPQ BX, $1
-	JLT skip129
+	JLT skip135
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term130:
+term136:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -2427,16 +2497,16 @@ term130:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term130
+	JNZ term136
 
-skip129:
+skip135:
 
-skip128:
+skip134:
 	CMPQ BX, $1
-	JLT skip132
-	JMP done131
+	JLT skip138
+	JMP done137
 
-skip132:
+skip138:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -2448,7 +2518,7 @@ skip132:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip133
+	JLT skip139
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -2458,16 +2528,16 @@ skip132:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip133:
+skip139:
 
-done131:
+done137:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip135
+	JLT skip141
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -2486,9 +2556,9 @@ done131:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip136
+	JLT skip142
 
-follow137:
+follow143:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -2518,7 +2588,7 @@ follow137:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip138
+	JLT skip144
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -2527,7 +2597,7 @@ follow137:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other139:
+other145:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -2538,17 +2608,17 @@ other139:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other139
+	JNZ other145
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip138:
+skip144:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow137
+	JNZ follow143
 
-skip136:
+skip142:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -2578,7 +2648,7 @@ skip136:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near140
+	JEQ near146
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -2588,7 +2658,7 @@ skip136:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near140:
+near146:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -2608,15 +2678,15 @@ near140:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done134
+	JMP done140
 
-skip135:
+skip141:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done134:
+done140:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -2693,20 +2763,20 @@ done134:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip141
+	JLT skip147
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip141:
+skip147:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $256, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip143
+	JLT skip149
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -2725,9 +2795,9 @@ skip141:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip144
+	JLT skip150
 
-follow145:
+follow151:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -2757,7 +2827,7 @@ follow145:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip146
+	JLT skip152
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -2766,7 +2836,7 @@ follow145:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other147:
+other153:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -2777,17 +2847,17 @@ other147:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other147
+	JNZ other153
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip146:
+skip152:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow145
+	JNZ follow151
 
-skip144:
+skip150:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -2817,7 +2887,7 @@ skip144:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near148
+	JEQ near154
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -2827,7 +2897,7 @@ skip144:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near148:
+near154:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -2847,15 +2917,15 @@ near148:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done142
+	JMP done148
 
-skip143:
+skip149:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done142:
+done148:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -2929,20 +2999,20 @@ done142:
 	VMOVUPS Y11, 1056(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip149
+	JLT skip155
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 	PREFETCHT1 1024(R13)
 	PREFETCHT1 1280(R13)
 
-skip149:
+skip155:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $512, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip151
+	JLT skip157
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -2961,9 +3031,9 @@ skip149:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip152
+	JLT skip158
 
-follow153:
+follow159:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -2993,7 +3063,7 @@ follow153:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip154
+	JLT skip160
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -3002,7 +3072,7 @@ follow153:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other155:
+other161:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -3013,17 +3083,17 @@ other155:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other155
+	JNZ other161
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip154:
+skip160:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow153
+	JNZ follow159
 
-skip152:
+skip158:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -3053,7 +3123,7 @@ skip152:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near156
+	JEQ near162
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -3063,7 +3133,7 @@ skip152:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near156:
+near162:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -3083,15 +3153,15 @@ near156:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done150
+	JMP done156
 
-skip151:
+skip157:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done150:
+done156:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -3162,20 +3232,20 @@ done150:
 	VMOVUPS Y11, 1824(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip157
+	JLT skip163
 	ADDQ R12, R13
 	PREFETCHT1 1536(R13)
 	PREFETCHT1 1792(R13)
 	PREFETCHT1 2048(R13)
 
-skip157:
+skip163:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $768, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip159
+	JLT skip165
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -3194,9 +3264,9 @@ skip157:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip160
+	JLT skip166
 
-follow161:
+follow167:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -3226,7 +3296,7 @@ follow161:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip162
+	JLT skip168
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -3235,7 +3305,7 @@ follow161:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other163:
+other169:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -3246,17 +3316,17 @@ other163:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other163
+	JNZ other169
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip162:
+skip168:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow161
+	JNZ follow167
 
-skip160:
+skip166:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -3286,7 +3356,7 @@ skip160:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near164
+	JEQ near170
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -3296,7 +3366,7 @@ skip160:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near164:
+near170:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -3316,15 +3386,15 @@ near164:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done158
+	JMP done164
 
-skip159:
+skip165:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done158:
+done164:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -3392,49 +3462,49 @@ done158:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip165
+	JLT skip171
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip165:
+skip171:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip124
+	JLT strip130
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched166
+	JLT fetched172
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched166
+	JLT fetched172
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched166
+	JLT fetched172
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched166
+	JLT fetched172
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched166
+	JLT fetched172
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched166:
+fetched172:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -3443,29 +3513,29 @@ fetched166:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile123
+	JNZ tile129
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel121
+	JMP panel127
 
-skip122:
+skip128:
 
-panel167:
+panel173:
 	CMPQ CX, $1
-	JLT skip168
+	JLT skip174
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile169:
+tile175:
 	MOVQ $0, R10
 
-strip170:
+strip176:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip172
+	JLT skip178
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -3475,7 +3545,7 @@ strip170:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term173:
+term179:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -3484,10 +3554,10 @@ term173:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term173
-	JMP done171
+	JNZ term179
+	JMP done177
 
-skip172:
+skip178:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -3495,20 +3565,20 @@ skip172:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done171:
+done177:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip174
+	JLT skip180
 	CMPQ BX, $1
-	JLT skip175
+	JLT skip181
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term176:
+term182:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -3517,16 +3587,16 @@ term176:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term176
+	JNZ term182
 
-skip175:
+skip181:
 
-skip174:
+skip180:
 	CMPQ BX, $1
-	JLT skip178
-	JMP done177
+	JLT skip184
+	JMP done183
 
-skip178:
+skip184:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -3538,7 +3608,7 @@ skip178:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip179
+	JLT skip185
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -3548,16 +3618,16 @@ skip178:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip179:
+skip185:
 
-done177:
+done183:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip181
+	JLT skip187
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -3576,9 +3646,9 @@ done177:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip182
+	JLT skip188
 
-follow183:
+follow189:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -3608,7 +3678,7 @@ follow183:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip184
+	JLT skip190
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -3617,7 +3687,7 @@ follow183:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other185:
+other191:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -3628,17 +3698,17 @@ other185:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other185
+	JNZ other191
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip184:
+skip190:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow183
+	JNZ follow189
 
-skip182:
+skip188:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -3668,7 +3738,7 @@ skip182:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near186
+	JEQ near192
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -3678,7 +3748,7 @@ skip182:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near186:
+near192:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -3698,15 +3768,15 @@ near186:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done180
+	JMP done186
 
-skip181:
+skip187:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done180:
+done186:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -3774,46 +3844,46 @@ done180:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip187
+	JLT skip193
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip187:
+skip193:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip170
+	JLT strip176
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched188
+	JLT fetched194
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched188
+	JLT fetched194
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched188
+	JLT fetched194
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched188
+	JLT fetched194
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched188
+	JLT fetched194
 	PREFETCHT1 256(R15)
 
-fetched188:
+fetched194:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile169
+	JNZ tile175
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel167
+	JMP panel173
 
-skip168:
+skip174:
 	VZEROUPPER
 	RET
 
@@ -3825,21 +3895,21 @@ TEXT ·valuesRampAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel189:
+panel195:
 	CMPQ CX, $4
-	JLT skip190
+	JLT skip196
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile191:
+tile197:
 	MOVQ $0, R10
 
-strip192:
+strip198:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip194
+	JLT skip200
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3855,7 +3925,7 @@ strip192:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term195:
+term201:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -3873,10 +3943,10 @@ term195:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term195
-	JMP done193
+	JNZ term201
+	JMP done199
 
-skip194:
+skip200:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -3890,7 +3960,7 @@ skip194:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done193:
+done199:
 	VMOVUPS 0(R14), Y12
 	VMOVUPS 64(R14), Y13
 	VMOVUPS 128(R14), Y14
@@ -3953,40 +4023,40 @@ done193:
 	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip192
+	JLT strip198
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched196
+	JLT fetched202
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched196
+	JLT fetched202
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched196
+	JLT fetched202
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched196
+	JLT fetched202
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched196
+	JLT fetched202
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched196:
+fetched202:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -3995,29 +4065,29 @@ fetched196:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile191
+	JNZ tile197
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel189
+	JMP panel195
 
-skip190:
+skip196:
 
-panel197:
+panel203:
 	CMPQ CX, $1
-	JLT skip198
+	JLT skip204
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile199:
+tile205:
 	MOVQ $0, R10
 
-strip200:
+strip206:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip202
+	JLT skip208
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -4027,7 +4097,7 @@ strip200:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term203:
+term209:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4036,10 +4106,10 @@ term203:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term203
-	JMP done201
+	JNZ term209
+	JMP done207
 
-skip202:
+skip208:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -4047,7 +4117,7 @@ skip202:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done201:
+done207:
 	VMOVUPS 0(R14), Y12
 	VMOVUPS 64(R14), Y13
 	VMOVUPS 128(R14), Y14
@@ -4065,37 +4135,37 @@ done201:
 	VMOVUPS Y11, 32(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip200
+	JLT strip206
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched204
+	JLT fetched210
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched204
+	JLT fetched210
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched204
+	JLT fetched210
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched204
+	JLT fetched210
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched204
+	JLT fetched210
 	PREFETCHT1 256(R15)
 
-fetched204:
+fetched210:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile199
+	JNZ tile205
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel197
+	JMP panel203
 
-skip198:
+skip204:
 	VZEROUPPER
 	RET
 
@@ -4107,21 +4177,21 @@ TEXT ·frozenPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel205:
+panel211:
 	CMPQ CX, $4
-	JLT skip206
+	JLT skip212
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile207:
+tile213:
 	MOVQ $0, R10
 
-strip208:
+strip214:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip210
+	JLT skip216
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4137,7 +4207,7 @@ strip208:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term211:
+term217:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4155,10 +4225,10 @@ term211:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term211
-	JMP done209
+	JNZ term217
+	JMP done215
 
-skip210:
+skip216:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -4172,7 +4242,7 @@ skip210:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done209:
+done215:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4180,7 +4250,7 @@ done209:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece212:
+piece218:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4192,7 +4262,7 @@ piece212:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece212
+	JNZ piece218
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -4210,7 +4280,7 @@ piece212:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece213:
+piece219:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4222,7 +4292,7 @@ piece213:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece213
+	JNZ piece219
 	VFMADD231PS Y2, Y8, Y10
 	VFMADD231PS Y3, Y9, Y11
 	MOVQ R8, R13
@@ -4240,7 +4310,7 @@ piece213:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece214:
+piece220:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4252,7 +4322,7 @@ piece214:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece214
+	JNZ piece220
 	VFMADD231PS Y4, Y8, Y10
 	VFMADD231PS Y5, Y9, Y11
 	MOVQ R8, R13
@@ -4270,7 +4340,7 @@ piece214:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece215:
+piece221:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4282,7 +4352,7 @@ piece215:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece215
+	JNZ piece221
 	VFMADD231PS Y6, Y8, Y10
 	VFMADD231PS Y7, Y9, Y11
 	MOVQ R8, R13
@@ -4295,40 +4365,40 @@ piece215:
 	VMOVUPS Y12, 192(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip208
+	JLT strip214
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched216
+	JLT fetched222
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched216
+	JLT fetched222
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched216
+	JLT fetched222
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched216
+	JLT fetched222
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched216
+	JLT fetched222
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched216:
+fetched222:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -4337,29 +4407,29 @@ fetched216:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile207
+	JNZ tile213
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel205
+	JMP panel211
 
-skip206:
+skip212:
 
-panel217:
+panel223:
 	CMPQ CX, $1
-	JLT skip218
+	JLT skip224
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile219:
+tile225:
 	MOVQ $0, R10
 
-strip220:
+strip226:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip222
+	JLT skip228
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -4369,7 +4439,7 @@ strip220:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term223:
+term229:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4378,10 +4448,10 @@ term223:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term223
-	JMP done221
+	JNZ term229
+	JMP done227
 
-skip222:
+skip228:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -4389,7 +4459,7 @@ skip222:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done221:
+done227:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4397,7 +4467,7 @@ done221:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece224:
+piece230:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4409,7 +4479,7 @@ piece224:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece224
+	JNZ piece230
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -4422,37 +4492,37 @@ piece224:
 	VMOVUPS Y12, 0(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip220
+	JLT strip226
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched225
+	JLT fetched231
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched225
+	JLT fetched231
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched225
+	JLT fetched231
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched225
+	JLT fetched231
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched225
+	JLT fetched231
 	PREFETCHT1 256(R15)
 
-fetched225:
+fetched231:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile219
+	JNZ tile225
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel217
+	JMP panel223
 
-skip218:
+skip224:
 	VZEROUPPER
 	RET
 
@@ -4464,21 +4534,21 @@ TEXT ·fixedAPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel226:
+panel232:
 	CMPQ CX, $4
-	JLT skip227
+	JLT skip233
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile228:
+tile234:
 	MOVQ $0, R10
 
-strip229:
+strip235:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip231
+	JLT skip237
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4494,7 +4564,7 @@ strip229:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term232:
+term238:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4512,10 +4582,10 @@ term232:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term232
-	JMP done230
+	JNZ term238
+	JMP done236
 
-skip231:
+skip237:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -4529,20 +4599,20 @@ skip231:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done230:
+done236:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip233
+	JLT skip239
 	CMPQ BX, $1
-	JLT skip234
+	JLT skip240
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term235:
+term241:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4560,11 +4630,11 @@ term235:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term235
+	JNZ term241
 
-skip234:
+skip240:
 
-skip233:
+skip239:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4572,7 +4642,7 @@ skip233:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece236:
+piece242:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4584,7 +4654,7 @@ piece236:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece236
+	JNZ piece242
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -4615,11 +4685,11 @@ piece236:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip237
+	JLT skip243
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip237:
+skip243:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4627,7 +4697,7 @@ skip237:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece238:
+piece244:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4639,7 +4709,7 @@ piece238:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece238
+	JNZ piece244
 	VFMADD231PS Y2, Y8, Y10
 	VFMADD231PS Y3, Y9, Y11
 	MOVQ R8, R13
@@ -4667,11 +4737,11 @@ piece238:
 	VMOVUPS Y9, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip239
+	JLT skip245
 	ADDQ R12, R13
 	PREFETCHT1 256(R13)
 
-skip239:
+skip245:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4679,7 +4749,7 @@ skip239:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece240:
+piece246:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4691,7 +4761,7 @@ piece240:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece240
+	JNZ piece246
 	VFMADD231PS Y4, Y8, Y10
 	VFMADD231PS Y5, Y9, Y11
 	MOVQ R8, R13
@@ -4716,11 +4786,11 @@ piece240:
 	VMOVUPS Y9, 544(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip241
+	JLT skip247
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 
-skip241:
+skip247:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4728,7 +4798,7 @@ skip241:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece242:
+piece248:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4740,7 +4810,7 @@ piece242:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece242
+	JNZ piece248
 	VFMADD231PS Y6, Y8, Y10
 	VFMADD231PS Y7, Y9, Y11
 	MOVQ R8, R13
@@ -4762,47 +4832,47 @@ piece242:
 	VMOVUPS Y9, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip243
+	JLT skip249
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 
-skip243:
+skip249:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip229
+	JLT strip235
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched244
+	JLT fetched250
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched244
+	JLT fetched250
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched244
+	JLT fetched250
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched244
+	JLT fetched250
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched244
+	JLT fetched250
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched244:
+fetched250:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -4811,29 +4881,29 @@ fetched244:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile228
+	JNZ tile234
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel226
+	JMP panel232
 
-skip227:
+skip233:
 
-panel245:
+panel251:
 	CMPQ CX, $1
-	JLT skip246
+	JLT skip252
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile247:
+tile253:
 	MOVQ $0, R10
 
-strip248:
+strip254:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip250
+	JLT skip256
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -4843,7 +4913,7 @@ strip248:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term251:
+term257:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4852,10 +4922,10 @@ term251:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term251
-	JMP done249
+	JNZ term257
+	JMP done255
 
-skip250:
+skip256:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -4863,20 +4933,20 @@ skip250:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done249:
+done255:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip252
+	JLT skip258
 	CMPQ BX, $1
-	JLT skip253
+	JLT skip259
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term254:
+term260:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -4885,11 +4955,11 @@ term254:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term254
+	JNZ term260
 
-skip253:
+skip259:
 
-skip252:
+skip258:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -4897,7 +4967,7 @@ skip252:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece255:
+piece261:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -4909,7 +4979,7 @@ piece255:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece255
+	JNZ piece261
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -4931,44 +5001,44 @@ piece255:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip256
+	JLT skip262
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip256:
+skip262:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip248
+	JLT strip254
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched257
+	JLT fetched263
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched257
+	JLT fetched263
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched257
+	JLT fetched263
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched257
+	JLT fetched263
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched257
+	JLT fetched263
 	PREFETCHT1 256(R15)
 
-fetched257:
+fetched263:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile247
+	JNZ tile253
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel245
+	JMP panel251
 
-skip246:
+skip252:
 	VZEROUPPER
 	RET
 
@@ -4980,58 +5050,18 @@ TEXT ·movingAPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel258:
+panel264:
 	CMPQ CX, $2
-	JLT skip259
+	JLT skip265
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile260:
+tile266:
 	MOVQ $0, R10
 
-strip261:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip263
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term264:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term264
-	JMP done262
-
-skip263:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done262:
+strip267:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -5045,9 +5075,25 @@ done262:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip265
+	JLT skip268
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output266:
+panel269:
+	CMPQ R12, $2
+	JLT skip270
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -5058,23 +5104,87 @@ output266:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output266
+	ADDQ $-2, R12
+	JMP panel269
 
-skip265:
+skip270:
+
+panel271:
+	CMPQ R12, $1
+	JLT skip272
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel271
+
+skip272:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip268:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip274
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term275:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term275
+	JMP done273
+
+skip274:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done273:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip267
+	JLT skip276
 	CMPQ BX, $1
-	JLT skip268
+	JLT skip277
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term269:
+term278:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -5095,11 +5205,11 @@ term269:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term269
+	JNZ term278
 
-skip268:
+skip277:
 
-skip267:
+skip276:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -5107,7 +5217,7 @@ skip267:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece270:
+piece279:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -5119,7 +5229,7 @@ piece270:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece270
+	JNZ piece279
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -5153,12 +5263,12 @@ piece270:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip271
+	JLT skip280
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip271:
+skip280:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -5166,7 +5276,7 @@ skip271:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece272:
+piece281:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -5178,7 +5288,7 @@ piece272:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece272
+	JNZ piece281
 	VFMADD231PS Y4, Y8, Y10
 	VFMADD231PS Y5, Y9, Y11
 	MOVQ R8, R13
@@ -5206,97 +5316,64 @@ piece272:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip273
+	JLT skip282
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip273:
+skip282:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip261
+	JLT strip267
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched274
+	JLT fetched283
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched274
+	JLT fetched283
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched274
+	JLT fetched283
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched274
+	JLT fetched283
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched274
+	JLT fetched283
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched274:
+fetched283:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile260
+	JNZ tile266
 	ADDQ $2, BX
 	ADDQ $128, R9
 	ADDQ $-2, CX
-	JMP panel258
+	JMP panel264
 
-skip259:
+skip265:
 
-panel275:
+panel284:
 	CMPQ CX, $1
-	JLT skip276
+	JLT skip285
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile277:
+tile286:
 	MOVQ $0, R10
 
-strip278:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip280
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term281:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term281
-	JMP done279
-
-skip280:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done279:
+strip287:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -5307,9 +5384,20 @@ done279:
 	VMULPS 32(R13), Y12, Y3
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip282
+	JLT skip288
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output283:
+panel289:
+	CMPQ R12, $2
+	JLT skip290
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -5317,23 +5405,75 @@ output283:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output283
+	ADDQ $-2, R12
+	JMP panel289
 
-skip282:
+skip290:
+
+panel291:
+	CMPQ R12, $1
+	JLT skip292
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel291
+
+skip292:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+
+skip288:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip294
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term295:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term295
+	JMP done293
+
+skip294:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done293:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip284
+	JLT skip296
 	CMPQ BX, $1
-	JLT skip285
+	JLT skip297
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term286:
+term298:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -5348,11 +5488,11 @@ term286:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term286
+	JNZ term298
 
-skip285:
+skip297:
 
-skip284:
+skip296:
 	VMOVUPS 64(R14), Y10
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
@@ -5360,7 +5500,7 @@ skip284:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece287:
+piece299:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -5372,7 +5512,7 @@ piece287:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece287
+	JNZ piece299
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ R8, R13
@@ -5400,45 +5540,45 @@ piece287:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip288
+	JLT skip300
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip288:
+skip300:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip278
+	JLT strip287
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched289
+	JLT fetched301
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched289
+	JLT fetched301
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched289
+	JLT fetched301
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched289
+	JLT fetched301
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched289
+	JLT fetched301
 	PREFETCHT1 256(R15)
 
-fetched289:
+fetched301:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile277
+	JNZ tile286
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel275
+	JMP panel284
 
-skip276:
+skip285:
 	VZEROUPPER
 	RET
 
@@ -5450,21 +5590,21 @@ TEXT ·spherePiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel290:
+panel302:
 	CMPQ CX, $4
-	JLT skip291
+	JLT skip303
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile292:
+tile304:
 	MOVQ $0, R10
 
-strip293:
+strip305:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip295
+	JLT skip307
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5480,7 +5620,7 @@ strip293:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term296:
+term308:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -5498,10 +5638,10 @@ term296:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term296
-	JMP done294
+	JNZ term308
+	JMP done306
 
-skip295:
+skip307:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -5515,20 +5655,20 @@ skip295:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done294:
+done306:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip297
+	JLT skip309
 	CMPQ BX, $1
-	JLT skip298
+	JLT skip310
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term299:
+term311:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -5546,16 +5686,16 @@ term299:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term299
+	JNZ term311
 
-skip298:
+skip310:
 
-skip297:
+skip309:
 	CMPQ BX, $1
-	JLT skip301
-	JMP done300
+	JLT skip313
+	JMP done312
 
-skip301:
+skip313:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -5567,7 +5707,7 @@ skip301:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip302
+	JLT skip314
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -5577,16 +5717,16 @@ skip301:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip302:
+skip314:
 
-done300:
+done312:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip304
+	JLT skip316
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -5605,9 +5745,9 @@ done300:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip305
+	JLT skip317
 
-follow306:
+follow318:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -5637,7 +5777,7 @@ follow306:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip307
+	JLT skip319
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -5646,7 +5786,7 @@ follow306:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other308:
+other320:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -5657,17 +5797,17 @@ other308:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other308
+	JNZ other320
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip307:
+skip319:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow306
+	JNZ follow318
 
-skip305:
+skip317:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -5697,7 +5837,7 @@ skip305:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near309
+	JEQ near321
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -5707,7 +5847,7 @@ skip305:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near309:
+near321:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -5727,15 +5867,15 @@ near309:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done303
+	JMP done315
 
-skip304:
+skip316:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done303:
+done315:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -5760,7 +5900,7 @@ done303:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece310:
+piece322:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -5772,7 +5912,7 @@ piece310:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece310
+	JNZ piece322
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ DI, R13
@@ -5823,20 +5963,20 @@ piece310:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip311
+	JLT skip323
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip311:
+skip323:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $256, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip313
+	JLT skip325
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -5855,9 +5995,9 @@ skip311:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip314
+	JLT skip326
 
-follow315:
+follow327:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -5887,7 +6027,7 @@ follow315:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip316
+	JLT skip328
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -5896,7 +6036,7 @@ follow315:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other317:
+other329:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -5907,17 +6047,17 @@ other317:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other317
+	JNZ other329
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip316:
+skip328:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow315
+	JNZ follow327
 
-skip314:
+skip326:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -5947,7 +6087,7 @@ skip314:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near318
+	JEQ near330
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -5957,7 +6097,7 @@ skip314:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near318:
+near330:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -5977,15 +6117,15 @@ near318:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done312
+	JMP done324
 
-skip313:
+skip325:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done312:
+done324:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -6010,7 +6150,7 @@ done312:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece319:
+piece331:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -6022,7 +6162,7 @@ piece319:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece319
+	JNZ piece331
 	VFMADD231PS Y2, Y8, Y10
 	VFMADD231PS Y3, Y9, Y11
 	MOVQ DI, R13
@@ -6070,20 +6210,20 @@ piece319:
 	VMOVUPS Y11, 1056(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip320
+	JLT skip332
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 	PREFETCHT1 1024(R13)
 	PREFETCHT1 1280(R13)
 
-skip320:
+skip332:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $512, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip322
+	JLT skip334
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -6102,9 +6242,9 @@ skip320:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip323
+	JLT skip335
 
-follow324:
+follow336:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -6134,7 +6274,7 @@ follow324:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip325
+	JLT skip337
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -6143,7 +6283,7 @@ follow324:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other326:
+other338:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -6154,17 +6294,17 @@ other326:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other326
+	JNZ other338
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip325:
+skip337:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow324
+	JNZ follow336
 
-skip323:
+skip335:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -6194,7 +6334,7 @@ skip323:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near327
+	JEQ near339
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -6204,7 +6344,7 @@ skip323:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near327:
+near339:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -6224,15 +6364,15 @@ near327:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done321
+	JMP done333
 
-skip322:
+skip334:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done321:
+done333:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -6257,7 +6397,7 @@ done321:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece328:
+piece340:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -6269,7 +6409,7 @@ piece328:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece328
+	JNZ piece340
 	VFMADD231PS Y4, Y8, Y10
 	VFMADD231PS Y5, Y9, Y11
 	MOVQ DI, R13
@@ -6314,20 +6454,20 @@ piece328:
 	VMOVUPS Y11, 1824(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip329
+	JLT skip341
 	ADDQ R12, R13
 	PREFETCHT1 1536(R13)
 	PREFETCHT1 1792(R13)
 	PREFETCHT1 2048(R13)
 
-skip329:
+skip341:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $768, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip331
+	JLT skip343
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -6346,9 +6486,9 @@ skip329:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip332
+	JLT skip344
 
-follow333:
+follow345:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -6378,7 +6518,7 @@ follow333:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip334
+	JLT skip346
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -6387,7 +6527,7 @@ follow333:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other335:
+other347:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -6398,17 +6538,17 @@ other335:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other335
+	JNZ other347
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip334:
+skip346:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow333
+	JNZ follow345
 
-skip332:
+skip344:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -6438,7 +6578,7 @@ skip332:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near336
+	JEQ near348
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -6448,7 +6588,7 @@ skip332:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near336:
+near348:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -6468,15 +6608,15 @@ near336:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done330
+	JMP done342
 
-skip331:
+skip343:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done330:
+done342:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -6501,7 +6641,7 @@ done330:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece337:
+piece349:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -6513,7 +6653,7 @@ piece337:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece337
+	JNZ piece349
 	VFMADD231PS Y6, Y8, Y10
 	VFMADD231PS Y7, Y9, Y11
 	MOVQ DI, R13
@@ -6555,49 +6695,49 @@ piece337:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip338
+	JLT skip350
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip338:
+skip350:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip293
+	JLT strip305
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched339
+	JLT fetched351
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched339
+	JLT fetched351
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched339
+	JLT fetched351
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched339
+	JLT fetched351
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched339
+	JLT fetched351
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched339:
+fetched351:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -6606,29 +6746,29 @@ fetched339:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile292
+	JNZ tile304
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel290
+	JMP panel302
 
-skip291:
+skip303:
 
-panel340:
+panel352:
 	CMPQ CX, $1
-	JLT skip341
+	JLT skip353
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile342:
+tile354:
 	MOVQ $0, R10
 
-strip343:
+strip355:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip345
+	JLT skip357
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -6638,7 +6778,7 @@ strip343:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term346:
+term358:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -6647,10 +6787,10 @@ term346:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term346
-	JMP done344
+	JNZ term358
+	JMP done356
 
-skip345:
+skip357:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -6658,20 +6798,20 @@ skip345:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done344:
+done356:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip347
+	JLT skip359
 	CMPQ BX, $1
-	JLT skip348
+	JLT skip360
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term349:
+term361:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -6680,16 +6820,16 @@ term349:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term349
+	JNZ term361
 
-skip348:
+skip360:
 
-skip347:
+skip359:
 	CMPQ BX, $1
-	JLT skip351
-	JMP done350
+	JLT skip363
+	JMP done362
 
-skip351:
+skip363:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -6701,7 +6841,7 @@ skip351:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip352
+	JLT skip364
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -6711,16 +6851,16 @@ skip351:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip352:
+skip364:
 
-done350:
+done362:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip354
+	JLT skip366
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -6739,9 +6879,9 @@ done350:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip355
+	JLT skip367
 
-follow356:
+follow368:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -6771,7 +6911,7 @@ follow356:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip357
+	JLT skip369
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -6780,7 +6920,7 @@ follow356:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other358:
+other370:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -6791,17 +6931,17 @@ other358:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other358
+	JNZ other370
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip357:
+skip369:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow356
+	JNZ follow368
 
-skip355:
+skip367:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -6831,7 +6971,7 @@ skip355:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near359
+	JEQ near371
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -6841,7 +6981,7 @@ skip355:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near359:
+near371:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -6861,15 +7001,15 @@ near359:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done353
+	JMP done365
 
-skip354:
+skip366:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done353:
+done365:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -6894,7 +7034,7 @@ done353:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece360:
+piece372:
 	VMOVUPS 128(R13), Y12
 	VMOVUPS 192(R13), Y13
 	VMOVUPS 256(R13), Y14
@@ -6906,7 +7046,7 @@ piece360:
 	VBLENDVPS Y15, Y14, Y11, Y11
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece360
+	JNZ piece372
 	VFMADD231PS Y0, Y8, Y10
 	VFMADD231PS Y1, Y9, Y11
 	MOVQ DI, R13
@@ -6948,46 +7088,46 @@ piece360:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip361
+	JLT skip373
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip361:
+skip373:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip343
+	JLT strip355
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched362
+	JLT fetched374
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched362
+	JLT fetched374
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched362
+	JLT fetched374
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched362
+	JLT fetched374
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched362
+	JLT fetched374
 	PREFETCHT1 256(R15)
 
-fetched362:
+fetched374:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile342
+	JNZ tile354
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel340
+	JMP panel352
 
-skip341:
+skip353:
 	VZEROUPPER
 	RET
 
@@ -6999,21 +7139,21 @@ TEXT ·valuesPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel363:
+panel375:
 	CMPQ CX, $4
-	JLT skip364
+	JLT skip376
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile365:
+tile377:
 	MOVQ $0, R10
 
-strip366:
+strip378:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip368
+	JLT skip380
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7029,7 +7169,7 @@ strip366:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term369:
+term381:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -7047,10 +7187,10 @@ term369:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term369
-	JMP done367
+	JNZ term381
+	JMP done379
 
-skip368:
+skip380:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -7063,215 +7203,6 @@ skip368:
 	VMOVUPS 544(R13), Y5
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
-
-done367:
-	VMOVUPS 64(R14), Y10
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VMOVUPS Y10, Y11
-	MOVL 0(R14), R12
-	MOVQ R14, R13
-
-piece370:
-	VMOVUPS 128(R13), Y12
-	VMOVUPS 192(R13), Y13
-	VMOVUPS 256(R13), Y14
-	VCMPPS $30, Y12, Y0, Y15
-	VBLENDVPS Y15, Y13, Y8, Y8
-	VBLENDVPS Y15, Y14, Y10, Y10
-	VCMPPS $30, Y12, Y1, Y15
-	VBLENDVPS Y15, Y13, Y9, Y9
-	VBLENDVPS Y15, Y14, Y11, Y11
-	ADDQ $192, R13
-	DECQ R12
-	JNZ piece370
-	VFMADD231PS Y0, Y8, Y10
-	VFMADD231PS Y1, Y9, Y11
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y10, 0(R13)
-	VMOVUPS Y11, 32(R13)
-	VMOVUPS 64(R14), Y10
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VMOVUPS Y10, Y11
-	MOVL 0(R14), R12
-	MOVQ R14, R13
-
-piece371:
-	VMOVUPS 128(R13), Y12
-	VMOVUPS 192(R13), Y13
-	VMOVUPS 256(R13), Y14
-	VCMPPS $30, Y12, Y2, Y15
-	VBLENDVPS Y15, Y13, Y8, Y8
-	VBLENDVPS Y15, Y14, Y10, Y10
-	VCMPPS $30, Y12, Y3, Y15
-	VBLENDVPS Y15, Y13, Y9, Y9
-	VBLENDVPS Y15, Y14, Y11, Y11
-	ADDQ $192, R13
-	DECQ R12
-	JNZ piece371
-	VFMADD231PS Y2, Y8, Y10
-	VFMADD231PS Y3, Y9, Y11
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y10, 256(R13)
-	VMOVUPS Y11, 288(R13)
-	VMOVUPS 64(R14), Y10
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VMOVUPS Y10, Y11
-	MOVL 0(R14), R12
-	MOVQ R14, R13
-
-piece372:
-	VMOVUPS 128(R13), Y12
-	VMOVUPS 192(R13), Y13
-	VMOVUPS 256(R13), Y14
-	VCMPPS $30, Y12, Y4, Y15
-	VBLENDVPS Y15, Y13, Y8, Y8
-	VBLENDVPS Y15, Y14, Y10, Y10
-	VCMPPS $30, Y12, Y5, Y15
-	VBLENDVPS Y15, Y13, Y9, Y9
-	VBLENDVPS Y15, Y14, Y11, Y11
-	ADDQ $192, R13
-	DECQ R12
-	JNZ piece372
-	VFMADD231PS Y4, Y8, Y10
-	VFMADD231PS Y5, Y9, Y11
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y10, 512(R13)
-	VMOVUPS Y11, 544(R13)
-	VMOVUPS 64(R14), Y10
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VMOVUPS Y10, Y11
-	MOVL 0(R14), R12
-	MOVQ R14, R13
-
-piece373:
-	VMOVUPS 128(R13), Y12
-	VMOVUPS 192(R13), Y13
-	VMOVUPS 256(R13), Y14
-	VCMPPS $30, Y12, Y6, Y15
-	VBLENDVPS Y15, Y13, Y8, Y8
-	VBLENDVPS Y15, Y14, Y10, Y10
-	VCMPPS $30, Y12, Y7, Y15
-	VBLENDVPS Y15, Y13, Y9, Y9
-	VBLENDVPS Y15, Y14, Y11, Y11
-	ADDQ $192, R13
-	DECQ R12
-	JNZ piece373
-	VFMADD231PS Y6, Y8, Y10
-	VFMADD231PS Y7, Y9, Y11
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y10, 768(R13)
-	VMOVUPS Y11, 800(R13)
-	ADDQ $64, R10
-	CMPQ R10, $256
-	JLT strip366
-	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
-	CMPQ R12, $1
-	JLT fetched374
-	PREFETCHT1 0(R15)
-	PREFETCHT1 64(R15)
-	PREFETCHT1 128(R15)
-	PREFETCHT1 192(R15)
-	CMPQ R12, $65
-	JLT fetched374
-	PREFETCHT1 256(R15)
-	PREFETCHT1 320(R15)
-	PREFETCHT1 384(R15)
-	PREFETCHT1 448(R15)
-	CMPQ R12, $129
-	JLT fetched374
-	PREFETCHT1 512(R15)
-	PREFETCHT1 576(R15)
-	PREFETCHT1 640(R15)
-	PREFETCHT1 704(R15)
-	CMPQ R12, $193
-	JLT fetched374
-	PREFETCHT1 768(R15)
-	PREFETCHT1 832(R15)
-	PREFETCHT1 896(R15)
-	PREFETCHT1 960(R15)
-	CMPQ R12, $257
-	JLT fetched374
-	PREFETCHT1 1024(R15)
-	PREFETCHT1 1088(R15)
-	PREFETCHT1 1152(R15)
-	PREFETCHT1 1216(R15)
-
-fetched374:
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ (Steps_ZTile+0)(AX), SI
-	ADDQ (Steps_SlopesTile+0)(AX), DI
-	ADDQ (Steps_ATile+0)(AX), R8
-	DECQ DX
-	JNZ tile365
-	ADDQ $4, BX
-	ADDQ $256, R9
-	ADDQ $-4, CX
-	JMP panel363
-
-skip364:
-
-panel375:
-	CMPQ CX, $1
-	JLT skip376
-	MOVQ (Steps_Tiles+0)(AX), DX
-	MOVQ (Steps_Z+0)(AX), SI
-	MOVQ (Steps_Slopes+0)(AX), DI
-	MOVQ (Steps_A+0)(AX), R8
-
-tile377:
-	MOVQ $0, R10
-
-strip378:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip380
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term381:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term381
-	JMP done379
-
-skip380:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
 
 done379:
 	VMOVUPS 64(R14), Y10
@@ -7302,39 +7233,248 @@ piece382:
 	ADDQ R10, R13
 	VMOVUPS Y10, 0(R13)
 	VMOVUPS Y11, 32(R13)
+	VMOVUPS 64(R14), Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VMOVUPS Y10, Y11
+	MOVL 0(R14), R12
+	MOVQ R14, R13
+
+piece383:
+	VMOVUPS 128(R13), Y12
+	VMOVUPS 192(R13), Y13
+	VMOVUPS 256(R13), Y14
+	VCMPPS $30, Y12, Y2, Y15
+	VBLENDVPS Y15, Y13, Y8, Y8
+	VBLENDVPS Y15, Y14, Y10, Y10
+	VCMPPS $30, Y12, Y3, Y15
+	VBLENDVPS Y15, Y13, Y9, Y9
+	VBLENDVPS Y15, Y14, Y11, Y11
+	ADDQ $192, R13
+	DECQ R12
+	JNZ piece383
+	VFMADD231PS Y2, Y8, Y10
+	VFMADD231PS Y3, Y9, Y11
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y10, 256(R13)
+	VMOVUPS Y11, 288(R13)
+	VMOVUPS 64(R14), Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VMOVUPS Y10, Y11
+	MOVL 0(R14), R12
+	MOVQ R14, R13
+
+piece384:
+	VMOVUPS 128(R13), Y12
+	VMOVUPS 192(R13), Y13
+	VMOVUPS 256(R13), Y14
+	VCMPPS $30, Y12, Y4, Y15
+	VBLENDVPS Y15, Y13, Y8, Y8
+	VBLENDVPS Y15, Y14, Y10, Y10
+	VCMPPS $30, Y12, Y5, Y15
+	VBLENDVPS Y15, Y13, Y9, Y9
+	VBLENDVPS Y15, Y14, Y11, Y11
+	ADDQ $192, R13
+	DECQ R12
+	JNZ piece384
+	VFMADD231PS Y4, Y8, Y10
+	VFMADD231PS Y5, Y9, Y11
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y10, 512(R13)
+	VMOVUPS Y11, 544(R13)
+	VMOVUPS 64(R14), Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VMOVUPS Y10, Y11
+	MOVL 0(R14), R12
+	MOVQ R14, R13
+
+piece385:
+	VMOVUPS 128(R13), Y12
+	VMOVUPS 192(R13), Y13
+	VMOVUPS 256(R13), Y14
+	VCMPPS $30, Y12, Y6, Y15
+	VBLENDVPS Y15, Y13, Y8, Y8
+	VBLENDVPS Y15, Y14, Y10, Y10
+	VCMPPS $30, Y12, Y7, Y15
+	VBLENDVPS Y15, Y13, Y9, Y9
+	VBLENDVPS Y15, Y14, Y11, Y11
+	ADDQ $192, R13
+	DECQ R12
+	JNZ piece385
+	VFMADD231PS Y6, Y8, Y10
+	VFMADD231PS Y7, Y9, Y11
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y10, 768(R13)
+	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
 	JLT strip378
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched383
+	JLT fetched386
 	PREFETCHT1 0(R15)
-	CMPQ R12, $65
-	JLT fetched383
 	PREFETCHT1 64(R15)
-	CMPQ R12, $129
-	JLT fetched383
 	PREFETCHT1 128(R15)
-	CMPQ R12, $193
-	JLT fetched383
 	PREFETCHT1 192(R15)
-	CMPQ R12, $257
-	JLT fetched383
+	CMPQ R12, $65
+	JLT fetched386
 	PREFETCHT1 256(R15)
+	PREFETCHT1 320(R15)
+	PREFETCHT1 384(R15)
+	PREFETCHT1 448(R15)
+	CMPQ R12, $129
+	JLT fetched386
+	PREFETCHT1 512(R15)
+	PREFETCHT1 576(R15)
+	PREFETCHT1 640(R15)
+	PREFETCHT1 704(R15)
+	CMPQ R12, $193
+	JLT fetched386
+	PREFETCHT1 768(R15)
+	PREFETCHT1 832(R15)
+	PREFETCHT1 896(R15)
+	PREFETCHT1 960(R15)
+	CMPQ R12, $257
+	JLT fetched386
+	PREFETCHT1 1024(R15)
+	PREFETCHT1 1088(R15)
+	PREFETCHT1 1152(R15)
+	PREFETCHT1 1216(R15)
 
-fetched383:
+fetched386:
+	ADDQ R12, R15
+	ADDQ R12, R15
+	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
 	JNZ tile377
-	ADDQ $1, BX
-	ADDQ $64, R9
-	ADDQ $-1, CX
+	ADDQ $4, BX
+	ADDQ $256, R9
+	ADDQ $-4, CX
 	JMP panel375
 
 skip376:
+
+panel387:
+	CMPQ CX, $1
+	JLT skip388
+	MOVQ (Steps_Tiles+0)(AX), DX
+	MOVQ (Steps_Z+0)(AX), SI
+	MOVQ (Steps_Slopes+0)(AX), DI
+	MOVQ (Steps_A+0)(AX), R8
+
+tile389:
+	MOVQ $0, R10
+
+strip390:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip392
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term393:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term393
+	JMP done391
+
+skip392:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done391:
+	VMOVUPS 64(R14), Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VMOVUPS Y10, Y11
+	MOVL 0(R14), R12
+	MOVQ R14, R13
+
+piece394:
+	VMOVUPS 128(R13), Y12
+	VMOVUPS 192(R13), Y13
+	VMOVUPS 256(R13), Y14
+	VCMPPS $30, Y12, Y0, Y15
+	VBLENDVPS Y15, Y13, Y8, Y8
+	VBLENDVPS Y15, Y14, Y10, Y10
+	VCMPPS $30, Y12, Y1, Y15
+	VBLENDVPS Y15, Y13, Y9, Y9
+	VBLENDVPS Y15, Y14, Y11, Y11
+	ADDQ $192, R13
+	DECQ R12
+	JNZ piece394
+	VFMADD231PS Y0, Y8, Y10
+	VFMADD231PS Y1, Y9, Y11
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y10, 0(R13)
+	VMOVUPS Y11, 32(R13)
+	ADDQ $64, R10
+	CMPQ R10, $256
+	JLT strip390
+	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
+	CMPQ R12, $1
+	JLT fetched395
+	PREFETCHT1 0(R15)
+	CMPQ R12, $65
+	JLT fetched395
+	PREFETCHT1 64(R15)
+	CMPQ R12, $129
+	JLT fetched395
+	PREFETCHT1 128(R15)
+	CMPQ R12, $193
+	JLT fetched395
+	PREFETCHT1 192(R15)
+	CMPQ R12, $257
+	JLT fetched395
+	PREFETCHT1 256(R15)
+
+fetched395:
+	ADDQ R12, R15
+	ADDQ (Steps_ZTile+0)(AX), SI
+	ADDQ (Steps_SlopesTile+0)(AX), DI
+	ADDQ (Steps_ATile+0)(AX), R8
+	DECQ DX
+	JNZ tile389
+	ADDQ $1, BX
+	ADDQ $64, R9
+	ADDQ $-1, CX
+	JMP panel387
+
+skip388:
 	VZEROUPPER
 	RET
 
@@ -7346,21 +7486,21 @@ TEXT ·frozenPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel384:
+panel396:
 	CMPQ CX, $4
-	JLT skip385
+	JLT skip397
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile386:
+tile398:
 	MOVQ $0, R10
 
-strip387:
+strip399:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip389
+	JLT skip401
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7376,7 +7516,7 @@ strip387:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term390:
+term402:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -7394,10 +7534,10 @@ term390:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term390
-	JMP done388
+	JNZ term402
+	JMP done400
 
-skip389:
+skip401:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -7411,7 +7551,7 @@ skip389:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done388:
+done400:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7422,18 +7562,18 @@ done388:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip391
+	JLT skip403
 	MOVQ R14, R13
 
-power392:
+power404:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y0, Y10
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power392
+	JNZ power404
 
-skip391:
+skip403:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7452,18 +7592,18 @@ skip391:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip393
+	JLT skip405
 	MOVQ R14, R13
 
-power394:
+power406:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y2, Y10
 	VFMADD213PS Y12, Y3, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power394
+	JNZ power406
 
-skip393:
+skip405:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7482,18 +7622,18 @@ skip393:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip395
+	JLT skip407
 	MOVQ R14, R13
 
-power396:
+power408:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y4, Y10
 	VFMADD213PS Y12, Y5, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power396
+	JNZ power408
 
-skip395:
+skip407:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7512,18 +7652,18 @@ skip395:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip397
+	JLT skip409
 	MOVQ R14, R13
 
-power398:
+power410:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y6, Y10
 	VFMADD213PS Y12, Y7, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power398
+	JNZ power410
 
-skip397:
+skip409:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7534,40 +7674,40 @@ skip397:
 	VMOVUPS Y12, 192(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip387
+	JLT strip399
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched399
+	JLT fetched411
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched399
+	JLT fetched411
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched399
+	JLT fetched411
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched399
+	JLT fetched411
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched399
+	JLT fetched411
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched399:
+fetched411:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -7576,29 +7716,29 @@ fetched399:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile386
+	JNZ tile398
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel384
+	JMP panel396
 
-skip385:
+skip397:
 
-panel400:
+panel412:
 	CMPQ CX, $1
-	JLT skip401
+	JLT skip413
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile402:
+tile414:
 	MOVQ $0, R10
 
-strip403:
+strip415:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip405
+	JLT skip417
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -7608,7 +7748,7 @@ strip403:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term406:
+term418:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -7617,10 +7757,10 @@ term406:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term406
-	JMP done404
+	JNZ term418
+	JMP done416
 
-skip405:
+skip417:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -7628,7 +7768,7 @@ skip405:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done404:
+done416:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7639,18 +7779,18 @@ done404:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip407
+	JLT skip419
 	MOVQ R14, R13
 
-power408:
+power420:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y0, Y10
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power408
+	JNZ power420
 
-skip407:
+skip419:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7661,37 +7801,37 @@ skip407:
 	VMOVUPS Y12, 0(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip403
+	JLT strip415
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched409
+	JLT fetched421
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched409
+	JLT fetched421
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched409
+	JLT fetched421
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched409
+	JLT fetched421
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched409
+	JLT fetched421
 	PREFETCHT1 256(R15)
 
-fetched409:
+fetched421:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile402
+	JNZ tile414
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel400
+	JMP panel412
 
-skip401:
+skip413:
 	VZEROUPPER
 	RET
 
@@ -7703,21 +7843,21 @@ TEXT ·fixedAPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel410:
+panel422:
 	CMPQ CX, $4
-	JLT skip411
+	JLT skip423
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile412:
+tile424:
 	MOVQ $0, R10
 
-strip413:
+strip425:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip415
+	JLT skip427
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7733,7 +7873,7 @@ strip413:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term416:
+term428:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -7751,10 +7891,10 @@ term416:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term416
-	JMP done414
+	JNZ term428
+	JMP done426
 
-skip415:
+skip427:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -7768,20 +7908,20 @@ skip415:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done414:
+done426:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip417
+	JLT skip429
 	CMPQ BX, $1
-	JLT skip418
+	JLT skip430
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term419:
+term431:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -7799,11 +7939,11 @@ term419:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term419
+	JNZ term431
 
-skip418:
+skip430:
 
-skip417:
+skip429:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7814,10 +7954,10 @@ skip417:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip420
+	JLT skip432
 	MOVQ R14, R13
 
-power421:
+power433:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -7825,9 +7965,9 @@ power421:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power421
+	JNZ power433
 
-skip420:
+skip432:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7856,11 +7996,11 @@ skip420:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip422
+	JLT skip434
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip422:
+skip434:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7871,10 +8011,10 @@ skip422:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip423
+	JLT skip435
 	MOVQ R14, R13
 
-power424:
+power436:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y2, Y8
 	VFMADD213PS Y12, Y2, Y10
@@ -7882,9 +8022,9 @@ power424:
 	VFMADD213PS Y12, Y3, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power424
+	JNZ power436
 
-skip423:
+skip435:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7910,11 +8050,11 @@ skip423:
 	VMOVUPS Y9, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip425
+	JLT skip437
 	ADDQ R12, R13
 	PREFETCHT1 256(R13)
 
-skip425:
+skip437:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7925,10 +8065,10 @@ skip425:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip426
+	JLT skip438
 	MOVQ R14, R13
 
-power427:
+power439:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y4, Y8
 	VFMADD213PS Y12, Y4, Y10
@@ -7936,9 +8076,9 @@ power427:
 	VFMADD213PS Y12, Y5, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power427
+	JNZ power439
 
-skip426:
+skip438:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -7961,11 +8101,11 @@ skip426:
 	VMOVUPS Y9, 544(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip428
+	JLT skip440
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 
-skip428:
+skip440:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -7976,10 +8116,10 @@ skip428:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip429
+	JLT skip441
 	MOVQ R14, R13
 
-power430:
+power442:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y6, Y8
 	VFMADD213PS Y12, Y6, Y10
@@ -7987,9 +8127,9 @@ power430:
 	VFMADD213PS Y12, Y7, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power430
+	JNZ power442
 
-skip429:
+skip441:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -8009,47 +8149,47 @@ skip429:
 	VMOVUPS Y9, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip431
+	JLT skip443
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 
-skip431:
+skip443:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip413
+	JLT strip425
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched432
+	JLT fetched444
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched432
+	JLT fetched444
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched432
+	JLT fetched444
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched432
+	JLT fetched444
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched432
+	JLT fetched444
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched432:
+fetched444:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -8058,29 +8198,29 @@ fetched432:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile412
+	JNZ tile424
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel410
+	JMP panel422
 
-skip411:
+skip423:
 
-panel433:
+panel445:
 	CMPQ CX, $1
-	JLT skip434
+	JLT skip446
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile435:
+tile447:
 	MOVQ $0, R10
 
-strip436:
+strip448:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip438
+	JLT skip450
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -8090,7 +8230,7 @@ strip436:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term439:
+term451:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8099,10 +8239,10 @@ term439:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term439
-	JMP done437
+	JNZ term451
+	JMP done449
 
-skip438:
+skip450:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -8110,20 +8250,20 @@ skip438:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done437:
+done449:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip440
+	JLT skip452
 	CMPQ BX, $1
-	JLT skip441
+	JLT skip453
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term442:
+term454:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8132,11 +8272,11 @@ term442:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term442
+	JNZ term454
 
-skip441:
+skip453:
 
-skip440:
+skip452:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -8147,10 +8287,10 @@ skip440:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip443
+	JLT skip455
 	MOVQ R14, R13
 
-power444:
+power456:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -8158,9 +8298,9 @@ power444:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power444
+	JNZ power456
 
-skip443:
+skip455:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -8180,44 +8320,44 @@ skip443:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip445
+	JLT skip457
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip445:
+skip457:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip436
+	JLT strip448
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched446
+	JLT fetched458
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched446
+	JLT fetched458
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched446
+	JLT fetched458
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched446
+	JLT fetched458
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched446
+	JLT fetched458
 	PREFETCHT1 256(R15)
 
-fetched446:
+fetched458:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile435
+	JNZ tile447
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel433
+	JMP panel445
 
-skip434:
+skip446:
 	VZEROUPPER
 	RET
 
@@ -8229,58 +8369,18 @@ TEXT ·movingAPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel447:
+panel459:
 	CMPQ CX, $2
-	JLT skip448
+	JLT skip460
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile449:
+tile461:
 	MOVQ $0, R10
 
-strip450:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip452
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term453:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term453
-	JMP done451
-
-skip452:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done451:
+strip462:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -8294,9 +8394,25 @@ done451:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip454
+	JLT skip463
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output455:
+panel464:
+	CMPQ R12, $2
+	JLT skip465
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -8307,23 +8423,87 @@ output455:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output455
+	ADDQ $-2, R12
+	JMP panel464
 
-skip454:
+skip465:
+
+panel466:
+	CMPQ R12, $1
+	JLT skip467
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel466
+
+skip467:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip463:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip469
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term470:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term470
+	JMP done468
+
+skip469:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done468:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip456
+	JLT skip471
 	CMPQ BX, $1
-	JLT skip457
+	JLT skip472
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term458:
+term473:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8344,11 +8524,11 @@ term458:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term458
+	JNZ term473
 
-skip457:
+skip472:
 
-skip456:
+skip471:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -8359,10 +8539,10 @@ skip456:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip459
+	JLT skip474
 	MOVQ R14, R13
 
-power460:
+power475:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -8370,9 +8550,9 @@ power460:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power460
+	JNZ power475
 
-skip459:
+skip474:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y2, Y8, Y8
@@ -8404,12 +8584,12 @@ skip459:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip461
+	JLT skip476
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip461:
+skip476:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -8420,10 +8600,10 @@ skip461:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip462
+	JLT skip477
 	MOVQ R14, R13
 
-power463:
+power478:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y4, Y8
 	VFMADD213PS Y12, Y4, Y10
@@ -8431,9 +8611,9 @@ power463:
 	VFMADD213PS Y12, Y5, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power463
+	JNZ power478
 
-skip462:
+skip477:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y6, Y8, Y8
@@ -8459,97 +8639,64 @@ skip462:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip464
+	JLT skip479
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip464:
+skip479:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip450
+	JLT strip462
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched465
+	JLT fetched480
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched465
+	JLT fetched480
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched465
+	JLT fetched480
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched465
+	JLT fetched480
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched465
+	JLT fetched480
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched465:
+fetched480:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile449
+	JNZ tile461
 	ADDQ $2, BX
 	ADDQ $128, R9
 	ADDQ $-2, CX
-	JMP panel447
+	JMP panel459
 
-skip448:
+skip460:
 
-panel466:
+panel481:
 	CMPQ CX, $1
-	JLT skip467
+	JLT skip482
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile468:
+tile483:
 	MOVQ $0, R10
 
-strip469:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip471
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term472:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term472
-	JMP done470
-
-skip471:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done470:
+strip484:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -8560,9 +8707,20 @@ done470:
 	VMULPS 32(R13), Y12, Y3
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip473
+	JLT skip485
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output474:
+panel486:
+	CMPQ R12, $2
+	JLT skip487
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -8570,23 +8728,75 @@ output474:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output474
+	ADDQ $-2, R12
+	JMP panel486
 
-skip473:
+skip487:
+
+panel488:
+	CMPQ R12, $1
+	JLT skip489
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel488
+
+skip489:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+
+skip485:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip491
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term492:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term492
+	JMP done490
+
+skip491:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done490:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip475
+	JLT skip493
 	CMPQ BX, $1
-	JLT skip476
+	JLT skip494
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term477:
+term495:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8601,11 +8811,11 @@ term477:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term477
+	JNZ term495
 
-skip476:
+skip494:
 
-skip475:
+skip493:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -8616,10 +8826,10 @@ skip475:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip478
+	JLT skip496
 	MOVQ R14, R13
 
-power479:
+power497:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -8627,9 +8837,9 @@ power479:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power479
+	JNZ power497
 
-skip478:
+skip496:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y2, Y8, Y8
@@ -8655,45 +8865,45 @@ skip478:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip480
+	JLT skip498
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip480:
+skip498:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip469
+	JLT strip484
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched481
+	JLT fetched499
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched481
+	JLT fetched499
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched481
+	JLT fetched499
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched481
+	JLT fetched499
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched481
+	JLT fetched499
 	PREFETCHT1 256(R15)
 
-fetched481:
+fetched499:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile468
+	JNZ tile483
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel466
+	JMP panel481
 
-skip467:
+skip482:
 	VZEROUPPER
 	RET
 
@@ -8705,21 +8915,21 @@ TEXT ·spherePolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel482:
+panel500:
 	CMPQ CX, $4
-	JLT skip483
+	JLT skip501
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile484:
+tile502:
 	MOVQ $0, R10
 
-strip485:
+strip503:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip487
+	JLT skip505
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8735,7 +8945,7 @@ strip485:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term488:
+term506:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8753,10 +8963,10 @@ term488:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term488
-	JMP done486
+	JNZ term506
+	JMP done504
 
-skip487:
+skip505:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -8770,20 +8980,20 @@ skip487:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done486:
+done504:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip489
+	JLT skip507
 	CMPQ BX, $1
-	JLT skip490
+	JLT skip508
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term491:
+term509:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -8801,16 +9011,16 @@ term491:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term491
+	JNZ term509
 
-skip490:
+skip508:
 
-skip489:
+skip507:
 	CMPQ BX, $1
-	JLT skip493
-	JMP done492
+	JLT skip511
+	JMP done510
 
-skip493:
+skip511:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -8822,7 +9032,7 @@ skip493:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip494
+	JLT skip512
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -8832,16 +9042,16 @@ skip493:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip494:
+skip512:
 
-done492:
+done510:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip496
+	JLT skip514
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -8860,9 +9070,9 @@ done492:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip497
+	JLT skip515
 
-follow498:
+follow516:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -8892,7 +9102,7 @@ follow498:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip499
+	JLT skip517
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -8901,7 +9111,7 @@ follow498:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other500:
+other518:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -8912,17 +9122,17 @@ other500:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other500
+	JNZ other518
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip499:
+skip517:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow498
+	JNZ follow516
 
-skip497:
+skip515:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -8952,7 +9162,7 @@ skip497:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near501
+	JEQ near519
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -8962,7 +9172,7 @@ skip497:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near501:
+near519:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -8982,15 +9192,15 @@ near501:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done495
+	JMP done513
 
-skip496:
+skip514:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done495:
+done513:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -9018,10 +9228,10 @@ done495:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip502
+	JLT skip520
 	MOVQ R14, R13
 
-power503:
+power521:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -9029,9 +9239,9 @@ power503:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power503
+	JNZ power521
 
-skip502:
+skip520:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -9080,20 +9290,20 @@ skip502:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip504
+	JLT skip522
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip504:
+skip522:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $256, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip506
+	JLT skip524
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -9112,9 +9322,9 @@ skip504:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip507
+	JLT skip525
 
-follow508:
+follow526:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -9144,7 +9354,7 @@ follow508:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip509
+	JLT skip527
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -9153,7 +9363,7 @@ follow508:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other510:
+other528:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -9164,17 +9374,17 @@ other510:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other510
+	JNZ other528
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip509:
+skip527:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow508
+	JNZ follow526
 
-skip507:
+skip525:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -9204,7 +9414,7 @@ skip507:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near511
+	JEQ near529
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -9214,7 +9424,7 @@ skip507:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near511:
+near529:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -9234,15 +9444,15 @@ near511:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done505
+	JMP done523
 
-skip506:
+skip524:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done505:
+done523:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -9270,10 +9480,10 @@ done505:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip512
+	JLT skip530
 	MOVQ R14, R13
 
-power513:
+power531:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y2, Y8
 	VFMADD213PS Y12, Y2, Y10
@@ -9281,9 +9491,9 @@ power513:
 	VFMADD213PS Y12, Y3, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power513
+	JNZ power531
 
-skip512:
+skip530:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -9329,20 +9539,20 @@ skip512:
 	VMOVUPS Y11, 1056(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip514
+	JLT skip532
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 	PREFETCHT1 1024(R13)
 	PREFETCHT1 1280(R13)
 
-skip514:
+skip532:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $512, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip516
+	JLT skip534
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -9361,9 +9571,9 @@ skip514:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip517
+	JLT skip535
 
-follow518:
+follow536:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -9393,7 +9603,7 @@ follow518:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip519
+	JLT skip537
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -9402,7 +9612,7 @@ follow518:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other520:
+other538:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -9413,17 +9623,17 @@ other520:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other520
+	JNZ other538
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip519:
+skip537:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow518
+	JNZ follow536
 
-skip517:
+skip535:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -9453,7 +9663,7 @@ skip517:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near521
+	JEQ near539
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -9463,7 +9673,7 @@ skip517:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near521:
+near539:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -9483,15 +9693,15 @@ near521:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done515
+	JMP done533
 
-skip516:
+skip534:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done515:
+done533:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -9519,10 +9729,10 @@ done515:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip522
+	JLT skip540
 	MOVQ R14, R13
 
-power523:
+power541:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y4, Y8
 	VFMADD213PS Y12, Y4, Y10
@@ -9530,9 +9740,9 @@ power523:
 	VFMADD213PS Y12, Y5, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power523
+	JNZ power541
 
-skip522:
+skip540:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -9575,20 +9785,20 @@ skip522:
 	VMOVUPS Y11, 1824(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip524
+	JLT skip542
 	ADDQ R12, R13
 	PREFETCHT1 1536(R13)
 	PREFETCHT1 1792(R13)
 	PREFETCHT1 2048(R13)
 
-skip524:
+skip542:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $768, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip526
+	JLT skip544
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -9607,9 +9817,9 @@ skip524:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip527
+	JLT skip545
 
-follow528:
+follow546:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -9639,7 +9849,7 @@ follow528:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip529
+	JLT skip547
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -9648,7 +9858,7 @@ follow528:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other530:
+other548:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -9659,17 +9869,17 @@ other530:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other530
+	JNZ other548
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip529:
+skip547:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow528
+	JNZ follow546
 
-skip527:
+skip545:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -9699,7 +9909,7 @@ skip527:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near531
+	JEQ near549
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -9709,7 +9919,7 @@ skip527:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near531:
+near549:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -9729,15 +9939,15 @@ near531:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done525
+	JMP done543
 
-skip526:
+skip544:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done525:
+done543:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -9765,10 +9975,10 @@ done525:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip532
+	JLT skip550
 	MOVQ R14, R13
 
-power533:
+power551:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y6, Y8
 	VFMADD213PS Y12, Y6, Y10
@@ -9776,9 +9986,9 @@ power533:
 	VFMADD213PS Y12, Y7, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power533
+	JNZ power551
 
-skip532:
+skip550:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -9818,49 +10028,49 @@ skip532:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip534
+	JLT skip552
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip534:
+skip552:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip485
+	JLT strip503
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched535
+	JLT fetched553
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched535
+	JLT fetched553
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched535
+	JLT fetched553
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched535
+	JLT fetched553
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched535
+	JLT fetched553
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched535:
+fetched553:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -9869,29 +10079,29 @@ fetched535:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile484
+	JNZ tile502
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel482
+	JMP panel500
 
-skip483:
+skip501:
 
-panel536:
+panel554:
 	CMPQ CX, $1
-	JLT skip537
+	JLT skip555
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile538:
+tile556:
 	MOVQ $0, R10
 
-strip539:
+strip557:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip541
+	JLT skip559
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -9901,7 +10111,7 @@ strip539:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term542:
+term560:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -9910,10 +10120,10 @@ term542:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term542
-	JMP done540
+	JNZ term560
+	JMP done558
 
-skip541:
+skip559:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -9921,20 +10131,20 @@ skip541:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done540:
+done558:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip543
+	JLT skip561
 	CMPQ BX, $1
-	JLT skip544
+	JLT skip562
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term545:
+term563:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -9943,16 +10153,16 @@ term545:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term545
+	JNZ term563
 
-skip544:
+skip562:
 
-skip543:
+skip561:
 	CMPQ BX, $1
-	JLT skip547
-	JMP done546
+	JLT skip565
+	JMP done564
 
-skip547:
+skip565:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -9964,7 +10174,7 @@ skip547:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip548
+	JLT skip566
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -9974,16 +10184,16 @@ skip547:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip548:
+skip566:
 
-done546:
+done564:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip550
+	JLT skip568
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -10002,9 +10212,9 @@ done546:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip551
+	JLT skip569
 
-follow552:
+follow570:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -10034,7 +10244,7 @@ follow552:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip553
+	JLT skip571
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -10043,7 +10253,7 @@ follow552:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other554:
+other572:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -10054,17 +10264,17 @@ other554:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other554
+	JNZ other572
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip553:
+skip571:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow552
+	JNZ follow570
 
-skip551:
+skip569:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -10094,7 +10304,7 @@ skip551:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near555
+	JEQ near573
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -10104,7 +10314,7 @@ skip551:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near555:
+near573:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -10124,15 +10334,15 @@ near555:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done549
+	JMP done567
 
-skip550:
+skip568:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done549:
+done567:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -10160,10 +10370,10 @@ done549:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip556
+	JLT skip574
 	MOVQ R14, R13
 
-power557:
+power575:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y10, Y0, Y8
 	VFMADD213PS Y12, Y0, Y10
@@ -10171,9 +10381,9 @@ power557:
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power557
+	JNZ power575
 
-skip556:
+skip574:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -10213,46 +10423,46 @@ skip556:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip558
+	JLT skip576
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip558:
+skip576:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip539
+	JLT strip557
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched559
+	JLT fetched577
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched559
+	JLT fetched577
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched559
+	JLT fetched577
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched559
+	JLT fetched577
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched559
+	JLT fetched577
 	PREFETCHT1 256(R15)
 
-fetched559:
+fetched577:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile538
+	JNZ tile556
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel536
+	JMP panel554
 
-skip537:
+skip555:
 	VZEROUPPER
 	RET
 
@@ -10264,21 +10474,21 @@ TEXT ·valuesPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel560:
+panel578:
 	CMPQ CX, $4
-	JLT skip561
+	JLT skip579
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile562:
+tile580:
 	MOVQ $0, R10
 
-strip563:
+strip581:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip565
+	JLT skip583
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -10294,7 +10504,7 @@ strip563:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term566:
+term584:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -10312,10 +10522,10 @@ term566:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term566
-	JMP done564
+	JNZ term584
+	JMP done582
 
-skip565:
+skip583:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -10329,7 +10539,7 @@ skip565:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done564:
+done582:
 	VMOVUPS 64(R14), Y12
 	VMOVUPS 128(R14), Y13
 	VMOVUPS Y12, Y8
@@ -10340,18 +10550,18 @@ done564:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip567
+	JLT skip585
 	MOVQ R14, R13
 
-power568:
+power586:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y0, Y10
 	VFMADD213PS Y12, Y1, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power568
+	JNZ power586
 
-skip567:
+skip585:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -10368,18 +10578,18 @@ skip567:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip569
+	JLT skip587
 	MOVQ R14, R13
 
-power570:
+power588:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y2, Y10
 	VFMADD213PS Y12, Y3, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power570
+	JNZ power588
 
-skip569:
+skip587:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -10396,18 +10606,18 @@ skip569:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip571
+	JLT skip589
 	MOVQ R14, R13
 
-power572:
+power590:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y4, Y10
 	VFMADD213PS Y12, Y5, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power572
+	JNZ power590
 
-skip571:
+skip589:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -10424,18 +10634,18 @@ skip571:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip573
+	JLT skip591
 	MOVQ R14, R13
 
-power574:
+power592:
 	VMOVUPS 192(R13), Y12
 	VFMADD213PS Y12, Y6, Y10
 	VFMADD213PS Y12, Y7, Y11
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power574
+	JNZ power592
 
-skip573:
+skip591:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -10444,482 +10654,7 @@ skip573:
 	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip563
-	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
-	CMPQ R12, $1
-	JLT fetched575
-	PREFETCHT1 0(R15)
-	PREFETCHT1 64(R15)
-	PREFETCHT1 128(R15)
-	PREFETCHT1 192(R15)
-	CMPQ R12, $65
-	JLT fetched575
-	PREFETCHT1 256(R15)
-	PREFETCHT1 320(R15)
-	PREFETCHT1 384(R15)
-	PREFETCHT1 448(R15)
-	CMPQ R12, $129
-	JLT fetched575
-	PREFETCHT1 512(R15)
-	PREFETCHT1 576(R15)
-	PREFETCHT1 640(R15)
-	PREFETCHT1 704(R15)
-	CMPQ R12, $193
-	JLT fetched575
-	PREFETCHT1 768(R15)
-	PREFETCHT1 832(R15)
-	PREFETCHT1 896(R15)
-	PREFETCHT1 960(R15)
-	CMPQ R12, $257
-	JLT fetched575
-	PREFETCHT1 1024(R15)
-	PREFETCHT1 1088(R15)
-	PREFETCHT1 1152(R15)
-	PREFETCHT1 1216(R15)
-
-fetched575:
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ R12, R15
-	ADDQ (Steps_ZTile+0)(AX), SI
-	ADDQ (Steps_SlopesTile+0)(AX), DI
-	ADDQ (Steps_ATile+0)(AX), R8
-	DECQ DX
-	JNZ tile562
-	ADDQ $4, BX
-	ADDQ $256, R9
-	ADDQ $-4, CX
-	JMP panel560
-
-skip561:
-
-panel576:
-	CMPQ CX, $1
-	JLT skip577
-	MOVQ (Steps_Tiles+0)(AX), DX
-	MOVQ (Steps_Z+0)(AX), SI
-	MOVQ (Steps_Slopes+0)(AX), DI
-	MOVQ (Steps_A+0)(AX), R8
-
-tile578:
-	MOVQ $0, R10
-
-strip579:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip581
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term582:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term582
-	JMP done580
-
-skip581:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done580:
-	VMOVUPS 64(R14), Y12
-	VMOVUPS 128(R14), Y13
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y10
-	VFMADD213PS Y13, Y0, Y10
-	VMOVUPS Y12, Y9
-	VMOVUPS Y12, Y11
-	VFMADD213PS Y13, Y1, Y11
-	MOVL 0(R14), R12
-	CMPQ R12, $1
-	JLT skip583
-	MOVQ R14, R13
-
-power584:
-	VMOVUPS 192(R13), Y12
-	VFMADD213PS Y12, Y0, Y10
-	VFMADD213PS Y12, Y1, Y11
-	ADDQ $64, R13
-	DECQ R12
-	JNZ power584
-
-skip583:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y10, 0(R13)
-	VMOVUPS Y11, 32(R13)
-	ADDQ $64, R10
-	CMPQ R10, $256
-	JLT strip579
-	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
-	CMPQ R12, $1
-	JLT fetched585
-	PREFETCHT1 0(R15)
-	CMPQ R12, $65
-	JLT fetched585
-	PREFETCHT1 64(R15)
-	CMPQ R12, $129
-	JLT fetched585
-	PREFETCHT1 128(R15)
-	CMPQ R12, $193
-	JLT fetched585
-	PREFETCHT1 192(R15)
-	CMPQ R12, $257
-	JLT fetched585
-	PREFETCHT1 256(R15)
-
-fetched585:
-	ADDQ R12, R15
-	ADDQ (Steps_ZTile+0)(AX), SI
-	ADDQ (Steps_SlopesTile+0)(AX), DI
-	ADDQ (Steps_ATile+0)(AX), R8
-	DECQ DX
-	JNZ tile578
-	ADDQ $1, BX
-	ADDQ $64, R9
-	ADDQ $-1, CX
-	JMP panel576
-
-skip577:
-	VZEROUPPER
-	RET
-
-TEXT ·frozenRationalAVX2(SB), NOSPLIT, $576-8
-	MOVQ args+0(FP), AX
-	MOVQ (Steps_Unit+0)(AX), R14
-	MOVQ (Steps_Count+0)(AX), CX
-	MOVQ (Steps_First+0)(AX), BX
-	MOVQ (Steps_Sums+0)(AX), R9
-	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
-
-panel586:
-	CMPQ CX, $4
-	JLT skip587
-	MOVQ (Steps_Tiles+0)(AX), DX
-	MOVQ (Steps_Z+0)(AX), SI
-	MOVQ (Steps_Slopes+0)(AX), DI
-	MOVQ (Steps_A+0)(AX), R8
-
-tile588:
-	MOVQ $0, R10
-
-strip589:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip591
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term592:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y2
-	VFMADD231PS Y9, Y12, Y3
-	VBROADCASTSS 8(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	VBROADCASTSS 12(R11), Y12
-	VFMADD231PS Y8, Y12, Y6
-	VFMADD231PS Y9, Y12, Y7
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term592
-	JMP done590
-
-skip591:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y2
-	VMOVUPS 288(R13), Y3
-	VMOVUPS 512(R13), Y4
-	VMOVUPS 544(R13), Y5
-	VMOVUPS 768(R13), Y6
-	VMOVUPS 800(R13), Y7
-
-done590:
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y0, Y12, Y0
-	VMAXPS Y1, Y12, Y1
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y0, Y12, Y0
-	VMULPS Y0, Y0, Y13
-	VMINPS Y1, Y12, Y1
-	VMULPS Y1, Y1, Y14
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y0, Y0
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y1, Y1
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y0, Y10
-	VFMADD213PS Y12, Y1, Y11
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y13
-	VMULPS Y13, Y10, Y12
-	VMOVUPS 32(R13), Y13
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 0(R9), Y12, Y12
-	VMOVUPS Y12, 0(R9)
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y2, Y12, Y2
-	VMAXPS Y3, Y12, Y3
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y2, Y12, Y2
-	VMULPS Y2, Y2, Y13
-	VMINPS Y3, Y12, Y3
-	VMULPS Y3, Y3, Y14
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y2, Y2
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y3, Y3
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y2, Y10
-	VFMADD213PS Y12, Y3, Y11
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y13
-	VMULPS Y13, Y10, Y12
-	VMOVUPS 32(R13), Y13
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 64(R9), Y12, Y12
-	VMOVUPS Y12, 64(R9)
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y4, Y12, Y4
-	VMAXPS Y5, Y12, Y5
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y4, Y12, Y4
-	VMULPS Y4, Y4, Y13
-	VMINPS Y5, Y12, Y5
-	VMULPS Y5, Y5, Y14
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y4, Y4
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y5, Y5
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y4, Y10
-	VFMADD213PS Y12, Y5, Y11
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y13
-	VMULPS Y13, Y10, Y12
-	VMOVUPS 32(R13), Y13
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 128(R9), Y12, Y12
-	VMOVUPS Y12, 128(R9)
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y6, Y12, Y6
-	VMAXPS Y7, Y12, Y7
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y6, Y12, Y6
-	VMULPS Y6, Y6, Y13
-	VMINPS Y7, Y12, Y7
-	VMULPS Y7, Y7, Y14
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y6, Y6
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y7, Y7
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y6, Y10
-	VFMADD213PS Y12, Y7, Y11
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y13
-	VMULPS Y13, Y10, Y12
-	VMOVUPS 32(R13), Y13
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 192(R9), Y12, Y12
-	VMOVUPS Y12, 192(R9)
-	ADDQ $64, R10
-	CMPQ R10, $256
-	JLT strip589
+	JLT strip581
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
 	JLT fetched593
@@ -10961,13 +10696,13 @@ fetched593:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile588
+	JNZ tile580
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel586
+	JMP panel578
 
-skip587:
+skip579:
 
 panel594:
 	CMPQ CX, $1
@@ -11014,6 +10749,481 @@ skip599:
 	VMOVUPS 32(R13), Y1
 
 done598:
+	VMOVUPS 64(R14), Y12
+	VMOVUPS 128(R14), Y13
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y10
+	VFMADD213PS Y13, Y0, Y10
+	VMOVUPS Y12, Y9
+	VMOVUPS Y12, Y11
+	VFMADD213PS Y13, Y1, Y11
+	MOVL 0(R14), R12
+	CMPQ R12, $1
+	JLT skip601
+	MOVQ R14, R13
+
+power602:
+	VMOVUPS 192(R13), Y12
+	VFMADD213PS Y12, Y0, Y10
+	VFMADD213PS Y12, Y1, Y11
+	ADDQ $64, R13
+	DECQ R12
+	JNZ power602
+
+skip601:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y10, 0(R13)
+	VMOVUPS Y11, 32(R13)
+	ADDQ $64, R10
+	CMPQ R10, $256
+	JLT strip597
+	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
+	CMPQ R12, $1
+	JLT fetched603
+	PREFETCHT1 0(R15)
+	CMPQ R12, $65
+	JLT fetched603
+	PREFETCHT1 64(R15)
+	CMPQ R12, $129
+	JLT fetched603
+	PREFETCHT1 128(R15)
+	CMPQ R12, $193
+	JLT fetched603
+	PREFETCHT1 192(R15)
+	CMPQ R12, $257
+	JLT fetched603
+	PREFETCHT1 256(R15)
+
+fetched603:
+	ADDQ R12, R15
+	ADDQ (Steps_ZTile+0)(AX), SI
+	ADDQ (Steps_SlopesTile+0)(AX), DI
+	ADDQ (Steps_ATile+0)(AX), R8
+	DECQ DX
+	JNZ tile596
+	ADDQ $1, BX
+	ADDQ $64, R9
+	ADDQ $-1, CX
+	JMP panel594
+
+skip595:
+	VZEROUPPER
+	RET
+
+TEXT ·frozenRationalAVX2(SB), NOSPLIT, $576-8
+	MOVQ args+0(FP), AX
+	MOVQ (Steps_Unit+0)(AX), R14
+	MOVQ (Steps_Count+0)(AX), CX
+	MOVQ (Steps_First+0)(AX), BX
+	MOVQ (Steps_Sums+0)(AX), R9
+	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
+
+panel604:
+	CMPQ CX, $4
+	JLT skip605
+	MOVQ (Steps_Tiles+0)(AX), DX
+	MOVQ (Steps_Z+0)(AX), SI
+	MOVQ (Steps_Slopes+0)(AX), DI
+	MOVQ (Steps_A+0)(AX), R8
+
+tile606:
+	MOVQ $0, R10
+
+strip607:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip609
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term610:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y2
+	VFMADD231PS Y9, Y12, Y3
+	VBROADCASTSS 8(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	VBROADCASTSS 12(R11), Y12
+	VFMADD231PS Y8, Y12, Y6
+	VFMADD231PS Y9, Y12, Y7
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term610
+	JMP done608
+
+skip609:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y2
+	VMOVUPS 288(R13), Y3
+	VMOVUPS 512(R13), Y4
+	VMOVUPS 544(R13), Y5
+	VMOVUPS 768(R13), Y6
+	VMOVUPS 800(R13), Y7
+
+done608:
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y0, Y12, Y0
+	VMULPS Y0, Y0, Y13
+	VMINPS Y1, Y12, Y1
+	VMULPS Y1, Y1, Y14
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y0, Y0
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y1, Y1
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y0, Y10
+	VFMADD213PS Y12, Y1, Y11
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y13
+	VMULPS Y13, Y10, Y12
+	VMOVUPS 32(R13), Y13
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 0(R9), Y12, Y12
+	VMOVUPS Y12, 0(R9)
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y2, Y12, Y2
+	VMULPS Y2, Y2, Y13
+	VMINPS Y3, Y12, Y3
+	VMULPS Y3, Y3, Y14
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y2, Y2
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y3, Y3
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y2, Y10
+	VFMADD213PS Y12, Y3, Y11
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y13
+	VMULPS Y13, Y10, Y12
+	VMOVUPS 32(R13), Y13
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 64(R9), Y12, Y12
+	VMOVUPS Y12, 64(R9)
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y4, Y12, Y4
+	VMULPS Y4, Y4, Y13
+	VMINPS Y5, Y12, Y5
+	VMULPS Y5, Y5, Y14
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y4, Y4
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y5, Y5
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y4, Y10
+	VFMADD213PS Y12, Y5, Y11
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y13
+	VMULPS Y13, Y10, Y12
+	VMOVUPS 32(R13), Y13
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 128(R9), Y12, Y12
+	VMOVUPS Y12, 128(R9)
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y6, Y12, Y6
+	VMULPS Y6, Y6, Y13
+	VMINPS Y7, Y12, Y7
+	VMULPS Y7, Y7, Y14
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y6, Y6
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y7, Y7
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y6, Y10
+	VFMADD213PS Y12, Y7, Y11
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y13
+	VMULPS Y13, Y10, Y12
+	VMOVUPS 32(R13), Y13
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 192(R9), Y12, Y12
+	VMOVUPS Y12, 192(R9)
+	ADDQ $64, R10
+	CMPQ R10, $256
+	JLT strip607
+	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
+	CMPQ R12, $1
+	JLT fetched611
+	PREFETCHT1 0(R15)
+	PREFETCHT1 64(R15)
+	PREFETCHT1 128(R15)
+	PREFETCHT1 192(R15)
+	CMPQ R12, $65
+	JLT fetched611
+	PREFETCHT1 256(R15)
+	PREFETCHT1 320(R15)
+	PREFETCHT1 384(R15)
+	PREFETCHT1 448(R15)
+	CMPQ R12, $129
+	JLT fetched611
+	PREFETCHT1 512(R15)
+	PREFETCHT1 576(R15)
+	PREFETCHT1 640(R15)
+	PREFETCHT1 704(R15)
+	CMPQ R12, $193
+	JLT fetched611
+	PREFETCHT1 768(R15)
+	PREFETCHT1 832(R15)
+	PREFETCHT1 896(R15)
+	PREFETCHT1 960(R15)
+	CMPQ R12, $257
+	JLT fetched611
+	PREFETCHT1 1024(R15)
+	PREFETCHT1 1088(R15)
+	PREFETCHT1 1152(R15)
+	PREFETCHT1 1216(R15)
+
+fetched611:
+	ADDQ R12, R15
+	ADDQ R12, R15
+	ADDQ R12, R15
+	ADDQ R12, R15
+	ADDQ (Steps_ZTile+0)(AX), SI
+	ADDQ (Steps_SlopesTile+0)(AX), DI
+	ADDQ (Steps_ATile+0)(AX), R8
+	DECQ DX
+	JNZ tile606
+	ADDQ $4, BX
+	ADDQ $256, R9
+	ADDQ $-4, CX
+	JMP panel604
+
+skip605:
+
+panel612:
+	CMPQ CX, $1
+	JLT skip613
+	MOVQ (Steps_Tiles+0)(AX), DX
+	MOVQ (Steps_Z+0)(AX), SI
+	MOVQ (Steps_Slopes+0)(AX), DI
+	MOVQ (Steps_A+0)(AX), R8
+
+tile614:
+	MOVQ $0, R10
+
+strip615:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip617
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term618:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term618
+	JMP done616
+
+skip617:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done616:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -11076,37 +11286,37 @@ done598:
 	VMOVUPS Y12, 0(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip597
+	JLT strip615
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched601
+	JLT fetched619
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched601
+	JLT fetched619
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched601
+	JLT fetched619
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched601
+	JLT fetched619
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched601
+	JLT fetched619
 	PREFETCHT1 256(R15)
 
-fetched601:
+fetched619:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile596
+	JNZ tile614
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel594
+	JMP panel612
 
-skip595:
+skip613:
 	VZEROUPPER
 	RET
 
@@ -11118,21 +11328,21 @@ TEXT ·fixedARationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel602:
+panel620:
 	CMPQ CX, $4
-	JLT skip603
+	JLT skip621
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile604:
+tile622:
 	MOVQ $0, R10
 
-strip605:
+strip623:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip607
+	JLT skip625
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -11148,7 +11358,7 @@ strip605:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term608:
+term626:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -11166,10 +11376,10 @@ term608:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term608
-	JMP done606
+	JNZ term626
+	JMP done624
 
-skip607:
+skip625:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -11183,20 +11393,20 @@ skip607:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done606:
+done624:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip609
+	JLT skip627
 	CMPQ BX, $1
-	JLT skip610
+	JLT skip628
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term611:
+term629:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -11214,11 +11424,11 @@ term611:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term611
+	JNZ term629
 
-skip610:
+skip628:
 
-skip609:
+skip627:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -11343,11 +11553,11 @@ skip609:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip612
+	JLT skip630
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip612:
+skip630:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y2, Y12, Y2
 	VMAXPS Y3, Y12, Y3
@@ -11469,11 +11679,11 @@ skip612:
 	VMOVUPS Y9, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip613
+	JLT skip631
 	ADDQ R12, R13
 	PREFETCHT1 256(R13)
 
-skip613:
+skip631:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y4, Y12, Y4
 	VMAXPS Y5, Y12, Y5
@@ -11592,11 +11802,11 @@ skip613:
 	VMOVUPS Y9, 544(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip614
+	JLT skip632
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 
-skip614:
+skip632:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y6, Y12, Y6
 	VMAXPS Y7, Y12, Y7
@@ -11712,47 +11922,47 @@ skip614:
 	VMOVUPS Y9, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip615
+	JLT skip633
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 
-skip615:
+skip633:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip605
+	JLT strip623
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched616
+	JLT fetched634
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched616
+	JLT fetched634
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched616
+	JLT fetched634
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched616
+	JLT fetched634
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched616
+	JLT fetched634
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched616:
+fetched634:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -11761,29 +11971,29 @@ fetched616:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile604
+	JNZ tile622
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel602
+	JMP panel620
 
-skip603:
+skip621:
 
-panel617:
+panel635:
 	CMPQ CX, $1
-	JLT skip618
+	JLT skip636
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile619:
+tile637:
 	MOVQ $0, R10
 
-strip620:
+strip638:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip622
+	JLT skip640
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -11793,7 +12003,7 @@ strip620:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term623:
+term641:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -11802,10 +12012,10 @@ term623:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term623
-	JMP done621
+	JNZ term641
+	JMP done639
 
-skip622:
+skip640:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -11813,20 +12023,20 @@ skip622:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done621:
+done639:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip624
+	JLT skip642
 	CMPQ BX, $1
-	JLT skip625
+	JLT skip643
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term626:
+term644:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -11835,11 +12045,11 @@ term626:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term626
+	JNZ term644
 
-skip625:
+skip643:
 
-skip624:
+skip642:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -11955,44 +12165,44 @@ skip624:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip627
+	JLT skip645
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip627:
+skip645:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip620
+	JLT strip638
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched628
+	JLT fetched646
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched628
+	JLT fetched646
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched628
+	JLT fetched646
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched628
+	JLT fetched646
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched628
+	JLT fetched646
 	PREFETCHT1 256(R15)
 
-fetched628:
+fetched646:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile619
+	JNZ tile637
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel617
+	JMP panel635
 
-skip618:
+skip636:
 	VZEROUPPER
 	RET
 
@@ -12004,58 +12214,18 @@ TEXT ·movingARationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel629:
+panel647:
 	CMPQ CX, $2
-	JLT skip630
+	JLT skip648
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile631:
+tile649:
 	MOVQ $0, R10
 
-strip632:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip634
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term635:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term635
-	JMP done633
-
-skip634:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done633:
+strip650:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -12069,9 +12239,25 @@ done633:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip636
+	JLT skip651
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output637:
+panel652:
+	CMPQ R12, $2
+	JLT skip653
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -12082,23 +12268,87 @@ output637:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output637
+	ADDQ $-2, R12
+	JMP panel652
 
-skip636:
+skip653:
+
+panel654:
+	CMPQ R12, $1
+	JLT skip655
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel654
+
+skip655:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip651:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip657
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term658:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term658
+	JMP done656
+
+skip657:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done656:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip638
+	JLT skip659
 	CMPQ BX, $1
-	JLT skip639
+	JLT skip660
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term640:
+term661:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -12119,11 +12369,11 @@ term640:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term640
+	JNZ term661
 
-skip639:
+skip660:
 
-skip638:
+skip659:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -12251,12 +12501,12 @@ skip638:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip641
+	JLT skip662
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip641:
+skip662:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y4, Y12, Y4
 	VMAXPS Y5, Y12, Y5
@@ -12378,97 +12628,64 @@ skip641:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip642
+	JLT skip663
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip642:
+skip663:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip632
+	JLT strip650
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched643
+	JLT fetched664
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched643
+	JLT fetched664
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched643
+	JLT fetched664
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched643
+	JLT fetched664
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched643
+	JLT fetched664
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched643:
+fetched664:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile631
+	JNZ tile649
 	ADDQ $2, BX
 	ADDQ $128, R9
 	ADDQ $-2, CX
-	JMP panel629
+	JMP panel647
 
-skip630:
+skip648:
 
-panel644:
+panel665:
 	CMPQ CX, $1
-	JLT skip645
+	JLT skip666
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile646:
+tile667:
 	MOVQ $0, R10
 
-strip647:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip649
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term650:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term650
-	JMP done648
-
-skip649:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done648:
+strip668:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -12479,9 +12696,20 @@ done648:
 	VMULPS 32(R13), Y12, Y3
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip651
+	JLT skip669
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output652:
+panel670:
+	CMPQ R12, $2
+	JLT skip671
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -12489,23 +12717,75 @@ output652:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output652
+	ADDQ $-2, R12
+	JMP panel670
 
-skip651:
+skip671:
+
+panel672:
+	CMPQ R12, $1
+	JLT skip673
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel672
+
+skip673:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+
+skip669:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip675
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term676:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term676
+	JMP done674
+
+skip675:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done674:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip653
+	JLT skip677
 	CMPQ BX, $1
-	JLT skip654
+	JLT skip678
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term655:
+term679:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -12520,11 +12800,11 @@ term655:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term655
+	JNZ term679
 
-skip654:
+skip678:
 
-skip653:
+skip677:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -12646,45 +12926,45 @@ skip653:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip656
+	JLT skip680
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip656:
+skip680:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip647
+	JLT strip668
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched657
+	JLT fetched681
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched657
+	JLT fetched681
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched657
+	JLT fetched681
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched657
+	JLT fetched681
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched657
+	JLT fetched681
 	PREFETCHT1 256(R15)
 
-fetched657:
+fetched681:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile646
+	JNZ tile667
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel644
+	JMP panel665
 
-skip645:
+skip666:
 	VZEROUPPER
 	RET
 
@@ -12696,21 +12976,21 @@ TEXT ·sphereRationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel658:
+panel682:
 	CMPQ CX, $4
-	JLT skip659
+	JLT skip683
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile660:
+tile684:
 	MOVQ $0, R10
 
-strip661:
+strip685:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip663
+	JLT skip687
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12726,7 +13006,7 @@ strip661:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term664:
+term688:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -12744,10 +13024,10 @@ term664:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term664
-	JMP done662
+	JNZ term688
+	JMP done686
 
-skip663:
+skip687:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -12761,20 +13041,20 @@ skip663:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done662:
+done686:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip665
+	JLT skip689
 	CMPQ BX, $1
-	JLT skip666
+	JLT skip690
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term667:
+term691:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -12792,16 +13072,16 @@ term667:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term667
+	JNZ term691
 
-skip666:
+skip690:
 
-skip665:
+skip689:
 	CMPQ BX, $1
-	JLT skip669
-	JMP done668
+	JLT skip693
+	JMP done692
 
-skip669:
+skip693:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -12813,7 +13093,7 @@ skip669:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip670
+	JLT skip694
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -12823,976 +13103,13 @@ skip669:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip670:
-
-done668:
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $0, R12
-	MOVQ (SphereStep_Begins+0)(R12), R13
-	CMPQ R13, $1
-	JLT skip672
-	MOVQ DX, (Steps_Spilled+0)(AX)
-	MOVQ SI, (Steps_Spilled+8)(AX)
-	MOVQ R9, (Steps_Spilled+16)(AX)
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	MOVQ R13, SI
-	ADDQ $0, SI
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1024(R13), Y10
-	VMOVUPS -992(R13), Y11
-	MOVQ R13, R9
-	MOVQ (SphereStep_Follows+0)(R12), DX
-	CMPQ DX, $1
-	JLT skip673
-
-follow674:
-	ADDQ $-256, R12
-	ADDQ $-768, SI
-	VMOVUPS 0(SI), Y8
-	VMOVUPS 32(SI), Y9
-	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
-	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
-	VMULPS -1792(R9), Y12, Y14
-	VFMADD231PS Y8, Y13, Y14
-	VFMADD231PS Y8, Y14, Y10
-	VMULPS -1760(R9), Y12, Y14
-	VFMADD231PS Y9, Y13, Y14
-	VFMADD231PS Y9, Y14, Y11
-	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
-	VMULPS -768(R13), Y12, Y14
-	VFMADD231PS 512(SI), Y13, Y14
-	VMOVUPS Y14, -768(R13)
-	VMULPS -736(R13), Y12, Y14
-	VFMADD231PS 544(SI), Y13, Y14
-	VMOVUPS Y14, -736(R13)
-	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
-	VMULPS -512(R13), Y12, Y14
-	VFMADD231PS 256(SI), Y13, Y14
-	VMOVUPS Y14, -512(R13)
-	VMULPS -480(R13), Y12, Y14
-	VFMADD231PS 288(SI), Y13, Y14
-	VMOVUPS Y14, -480(R13)
-	CMPQ DX, $2
-	JLT skip675
-	MOVQ R15, (Steps_Spilled+24)(AX)
-	MOVQ R11, (Steps_Spilled+32)(AX)
-	MOVQ CX, (Steps_Spilled+40)(AX)
-	MOVQ DX, R15
-	ADDQ $-1, R15
-	MOVQ R12, R11
-	MOVQ R9, CX
-
-other676:
-	ADDQ $-256, CX
-	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
-	VMOVUPS -1792(CX), Y13
-	VFMADD231PS Y8, Y12, Y13
-	VMOVUPS Y13, -1792(CX)
-	VMOVUPS -1760(CX), Y13
-	VFMADD231PS Y9, Y12, Y13
-	VMOVUPS Y13, -1760(CX)
-	ADDQ $4, R11
-	DECQ R15
-	JNZ other676
-	MOVQ (Steps_Spilled+24)(AX), R15
-	MOVQ (Steps_Spilled+32)(AX), R11
-	MOVQ (Steps_Spilled+40)(AX), CX
-
-skip675:
-	ADDQ $-256, R9
-	DECQ DX
-	JNZ follow674
-
-skip673:
-	MOVQ (Steps_Spilled+0)(AX), DX
-	MOVQ (Steps_Spilled+8)(AX), SI
-	MOVQ (Steps_Spilled+16)(AX), R9
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $0, R12
-	VMOVUPS Y10, Y8
-	VMOVUPS Y8, -1024(R13)
-	VMOVUPS Y11, Y9
-	VMOVUPS Y9, -992(R13)
-	VBROADCASTSS (SphereStep_series+0)(R12), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VBROADCASTSS (SphereStep_series+4)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+8)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+12)(R12), Y12
-	VMULPS Y8, Y10, Y10
-	VMULPS Y9, Y11, Y11
-	VMULPS Y8, Y8, Y13
-	VMULPS Y9, Y9, Y14
-	VMAXPS Y14, Y13, Y13
-	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
-	VCMPPS $30, Y14, Y13, Y15
-	VTESTPS Y15, Y15
-	JEQ near677
-	VADDPS Y8, Y12, Y10
-	VSQRTPS Y10, Y10
-	VDIVPS Y10, Y12, Y10
-	VSUBPS Y12, Y10, Y10
-	VADDPS Y9, Y12, Y11
-	VSQRTPS Y11, Y11
-	VDIVPS Y11, Y12, Y11
-	VSUBPS Y12, Y11, Y11
-
-near677:
-	VADDPS Y12, Y8, Y8
-	VFMADD231PS Y10, Y8, Y8
-	VMOVUPS Y8, -1280(R13)
-	VMOVUPS Y10, -1536(R13)
-	VADDPS Y12, Y9, Y9
-	VFMADD231PS Y11, Y9, Y9
-	VMOVUPS Y9, -1248(R13)
-	VMOVUPS Y11, -1504(R13)
-	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VFMADD213PS -512(R13), Y12, Y8
-	VMOVUPS Y8, -256(R13)
-	VFMADD213PS -480(R13), Y12, Y9
-	VMOVUPS Y9, -224(R13)
-	JMP done671
-
-skip672:
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1536(R13), Y10
-	VMOVUPS -1504(R13), Y11
-
-done671:
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
-	VMULPS 256(R13), Y12, Y8
-	VMULPS 288(R13), Y12, Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	MOVQ (SphereStep_Dot+0)(R12), R12
-	ADDQ R13, R12
-	VSUBPS Y8, Y0, Y8
-	VMOVUPS Y8, 0(R12)
-	VADDPS -768(R13), Y0, Y0
-	VFMADD231PS Y10, Y8, Y0
-	VSUBPS Y9, Y1, Y9
-	VMOVUPS Y9, 32(R12)
-	VADDPS -736(R13), Y1, Y1
-	VFMADD231PS Y11, Y9, Y1
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y0, Y12, Y0
-	VMAXPS Y1, Y12, Y1
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y0, Y12, Y0
-	VMULPS Y0, Y0, Y13
-	VMINPS Y1, Y12, Y1
-	VMULPS Y1, Y1, Y14
-	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y0, Y0
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y1, Y1
-	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
-	VMULPS Y8, Y8, Y8
-	VMULPS Y8, Y10, Y8
-	VCMPPS $30, Y12, Y13, Y15
-	VXORPS Y10, Y10, Y10
-	VBLENDVPS Y15, Y10, Y8, Y8
-	VMULPS Y9, Y9, Y9
-	VMULPS Y9, Y11, Y9
-	VCMPPS $30, Y12, Y14, Y15
-	VXORPS Y11, Y11, Y11
-	VBLENDVPS Y15, Y11, Y9, Y9
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y0, Y10
-	VFMADD213PS Y12, Y1, Y11
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -256(R13), Y13
-	VMULPS Y13, Y8, Y8
-	VMULPS Y13, Y10, Y12
-	VMOVUPS -224(R13), Y13
-	VMULPS Y13, Y9, Y9
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 0(R9), Y12, Y12
-	VMOVUPS Y12, 0(R9)
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMULPS -256(R13), Y10, Y10
-	VMULPS -224(R13), Y11, Y11
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y8, 512(R13)
-	VMOVUPS Y9, 544(R13)
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMULPS -1280(R13), Y8, Y8
-	VMULPS -1248(R13), Y9, Y9
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y2
-	VFMADD231PS Y9, Y12, Y3
-	VBROADCASTSS 8(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	VBROADCASTSS 12(R11), Y12
-	VFMADD231PS Y8, Y12, Y6
-	VFMADD231PS Y9, Y12, Y7
-	ADDQ (Steps_CoefStride+0)(AX), R11
-	VMOVUPS Y8, 0(R13)
-	VMOVUPS Y9, 32(R13)
-	VMOVUPS Y10, 256(R13)
-	VMOVUPS Y11, 288(R13)
-	MOVQ (Steps_SlopesAhead+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip678
-	ADDQ R12, R13
-	PREFETCHT1 0(R13)
-	PREFETCHT1 256(R13)
-	PREFETCHT1 512(R13)
-
-skip678:
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $256, R12
-	MOVQ (SphereStep_Begins+0)(R12), R13
-	CMPQ R13, $1
-	JLT skip680
-	MOVQ DX, (Steps_Spilled+0)(AX)
-	MOVQ SI, (Steps_Spilled+8)(AX)
-	MOVQ R9, (Steps_Spilled+16)(AX)
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	MOVQ R13, SI
-	ADDQ $768, SI
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1024(R13), Y10
-	VMOVUPS -992(R13), Y11
-	MOVQ R13, R9
-	MOVQ (SphereStep_Follows+0)(R12), DX
-	CMPQ DX, $1
-	JLT skip681
-
-follow682:
-	ADDQ $-256, R12
-	ADDQ $-768, SI
-	VMOVUPS 0(SI), Y8
-	VMOVUPS 32(SI), Y9
-	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
-	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
-	VMULPS -1792(R9), Y12, Y14
-	VFMADD231PS Y8, Y13, Y14
-	VFMADD231PS Y8, Y14, Y10
-	VMULPS -1760(R9), Y12, Y14
-	VFMADD231PS Y9, Y13, Y14
-	VFMADD231PS Y9, Y14, Y11
-	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
-	VMULPS -768(R13), Y12, Y14
-	VFMADD231PS 512(SI), Y13, Y14
-	VMOVUPS Y14, -768(R13)
-	VMULPS -736(R13), Y12, Y14
-	VFMADD231PS 544(SI), Y13, Y14
-	VMOVUPS Y14, -736(R13)
-	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
-	VMULPS -512(R13), Y12, Y14
-	VFMADD231PS 256(SI), Y13, Y14
-	VMOVUPS Y14, -512(R13)
-	VMULPS -480(R13), Y12, Y14
-	VFMADD231PS 288(SI), Y13, Y14
-	VMOVUPS Y14, -480(R13)
-	CMPQ DX, $2
-	JLT skip683
-	MOVQ R15, (Steps_Spilled+24)(AX)
-	MOVQ R11, (Steps_Spilled+32)(AX)
-	MOVQ CX, (Steps_Spilled+40)(AX)
-	MOVQ DX, R15
-	ADDQ $-1, R15
-	MOVQ R12, R11
-	MOVQ R9, CX
-
-other684:
-	ADDQ $-256, CX
-	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
-	VMOVUPS -1792(CX), Y13
-	VFMADD231PS Y8, Y12, Y13
-	VMOVUPS Y13, -1792(CX)
-	VMOVUPS -1760(CX), Y13
-	VFMADD231PS Y9, Y12, Y13
-	VMOVUPS Y13, -1760(CX)
-	ADDQ $4, R11
-	DECQ R15
-	JNZ other684
-	MOVQ (Steps_Spilled+24)(AX), R15
-	MOVQ (Steps_Spilled+32)(AX), R11
-	MOVQ (Steps_Spilled+40)(AX), CX
-
-skip683:
-	ADDQ $-256, R9
-	DECQ DX
-	JNZ follow682
-
-skip681:
-	MOVQ (Steps_Spilled+0)(AX), DX
-	MOVQ (Steps_Spilled+8)(AX), SI
-	MOVQ (Steps_Spilled+16)(AX), R9
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $256, R12
-	VMOVUPS Y10, Y8
-	VMOVUPS Y8, -1024(R13)
-	VMOVUPS Y11, Y9
-	VMOVUPS Y9, -992(R13)
-	VBROADCASTSS (SphereStep_series+0)(R12), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VBROADCASTSS (SphereStep_series+4)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+8)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+12)(R12), Y12
-	VMULPS Y8, Y10, Y10
-	VMULPS Y9, Y11, Y11
-	VMULPS Y8, Y8, Y13
-	VMULPS Y9, Y9, Y14
-	VMAXPS Y14, Y13, Y13
-	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
-	VCMPPS $30, Y14, Y13, Y15
-	VTESTPS Y15, Y15
-	JEQ near685
-	VADDPS Y8, Y12, Y10
-	VSQRTPS Y10, Y10
-	VDIVPS Y10, Y12, Y10
-	VSUBPS Y12, Y10, Y10
-	VADDPS Y9, Y12, Y11
-	VSQRTPS Y11, Y11
-	VDIVPS Y11, Y12, Y11
-	VSUBPS Y12, Y11, Y11
-
-near685:
-	VADDPS Y12, Y8, Y8
-	VFMADD231PS Y10, Y8, Y8
-	VMOVUPS Y8, -1280(R13)
-	VMOVUPS Y10, -1536(R13)
-	VADDPS Y12, Y9, Y9
-	VFMADD231PS Y11, Y9, Y9
-	VMOVUPS Y9, -1248(R13)
-	VMOVUPS Y11, -1504(R13)
-	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VFMADD213PS -512(R13), Y12, Y8
-	VMOVUPS Y8, -256(R13)
-	VFMADD213PS -480(R13), Y12, Y9
-	VMOVUPS Y9, -224(R13)
-	JMP done679
-
-skip680:
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1536(R13), Y10
-	VMOVUPS -1504(R13), Y11
-
-done679:
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
-	VMULPS 256(R13), Y12, Y8
-	VMULPS 288(R13), Y12, Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	MOVQ (SphereStep_Dot+0)(R12), R12
-	ADDQ R13, R12
-	VSUBPS Y8, Y2, Y8
-	VMOVUPS Y8, 0(R12)
-	VADDPS -768(R13), Y2, Y2
-	VFMADD231PS Y10, Y8, Y2
-	VSUBPS Y9, Y3, Y9
-	VMOVUPS Y9, 32(R12)
-	VADDPS -736(R13), Y3, Y3
-	VFMADD231PS Y11, Y9, Y3
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y2, Y12, Y2
-	VMAXPS Y3, Y12, Y3
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y2, Y12, Y2
-	VMULPS Y2, Y2, Y13
-	VMINPS Y3, Y12, Y3
-	VMULPS Y3, Y3, Y14
-	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y2, Y2
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y3, Y3
-	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
-	VMULPS Y8, Y8, Y8
-	VMULPS Y8, Y10, Y8
-	VCMPPS $30, Y12, Y13, Y15
-	VXORPS Y10, Y10, Y10
-	VBLENDVPS Y15, Y10, Y8, Y8
-	VMULPS Y9, Y9, Y9
-	VMULPS Y9, Y11, Y9
-	VCMPPS $30, Y12, Y14, Y15
-	VXORPS Y11, Y11, Y11
-	VBLENDVPS Y15, Y11, Y9, Y9
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y2, Y10
-	VFMADD213PS Y12, Y3, Y11
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -256(R13), Y13
-	VMULPS Y13, Y8, Y8
-	VMULPS Y13, Y10, Y12
-	VMOVUPS -224(R13), Y13
-	VMULPS Y13, Y9, Y9
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 64(R9), Y12, Y12
-	VMOVUPS Y12, 64(R9)
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMULPS -256(R13), Y10, Y10
-	VMULPS -224(R13), Y11, Y11
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y8, 1280(R13)
-	VMOVUPS Y9, 1312(R13)
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMULPS -1280(R13), Y8, Y8
-	VMULPS -1248(R13), Y9, Y9
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VBROADCASTSS 8(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	VBROADCASTSS 12(R11), Y12
-	VFMADD231PS Y8, Y12, Y6
-	VFMADD231PS Y9, Y12, Y7
-	ADDQ (Steps_CoefStride+0)(AX), R11
-	VMOVUPS Y8, 768(R13)
-	VMOVUPS Y9, 800(R13)
-	VMOVUPS Y10, 1024(R13)
-	VMOVUPS Y11, 1056(R13)
-	MOVQ (Steps_SlopesAhead+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip686
-	ADDQ R12, R13
-	PREFETCHT1 768(R13)
-	PREFETCHT1 1024(R13)
-	PREFETCHT1 1280(R13)
-
-skip686:
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $512, R12
-	MOVQ (SphereStep_Begins+0)(R12), R13
-	CMPQ R13, $1
-	JLT skip688
-	MOVQ DX, (Steps_Spilled+0)(AX)
-	MOVQ SI, (Steps_Spilled+8)(AX)
-	MOVQ R9, (Steps_Spilled+16)(AX)
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	MOVQ R13, SI
-	ADDQ $1536, SI
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1024(R13), Y10
-	VMOVUPS -992(R13), Y11
-	MOVQ R13, R9
-	MOVQ (SphereStep_Follows+0)(R12), DX
-	CMPQ DX, $1
-	JLT skip689
-
-follow690:
-	ADDQ $-256, R12
-	ADDQ $-768, SI
-	VMOVUPS 0(SI), Y8
-	VMOVUPS 32(SI), Y9
-	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
-	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
-	VMULPS -1792(R9), Y12, Y14
-	VFMADD231PS Y8, Y13, Y14
-	VFMADD231PS Y8, Y14, Y10
-	VMULPS -1760(R9), Y12, Y14
-	VFMADD231PS Y9, Y13, Y14
-	VFMADD231PS Y9, Y14, Y11
-	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
-	VMULPS -768(R13), Y12, Y14
-	VFMADD231PS 512(SI), Y13, Y14
-	VMOVUPS Y14, -768(R13)
-	VMULPS -736(R13), Y12, Y14
-	VFMADD231PS 544(SI), Y13, Y14
-	VMOVUPS Y14, -736(R13)
-	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
-	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
-	VMULPS -512(R13), Y12, Y14
-	VFMADD231PS 256(SI), Y13, Y14
-	VMOVUPS Y14, -512(R13)
-	VMULPS -480(R13), Y12, Y14
-	VFMADD231PS 288(SI), Y13, Y14
-	VMOVUPS Y14, -480(R13)
-	CMPQ DX, $2
-	JLT skip691
-	MOVQ R15, (Steps_Spilled+24)(AX)
-	MOVQ R11, (Steps_Spilled+32)(AX)
-	MOVQ CX, (Steps_Spilled+40)(AX)
-	MOVQ DX, R15
-	ADDQ $-1, R15
-	MOVQ R12, R11
-	MOVQ R9, CX
-
-other692:
-	ADDQ $-256, CX
-	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
-	VMOVUPS -1792(CX), Y13
-	VFMADD231PS Y8, Y12, Y13
-	VMOVUPS Y13, -1792(CX)
-	VMOVUPS -1760(CX), Y13
-	VFMADD231PS Y9, Y12, Y13
-	VMOVUPS Y13, -1760(CX)
-	ADDQ $4, R11
-	DECQ R15
-	JNZ other692
-	MOVQ (Steps_Spilled+24)(AX), R15
-	MOVQ (Steps_Spilled+32)(AX), R11
-	MOVQ (Steps_Spilled+40)(AX), CX
-
-skip691:
-	ADDQ $-256, R9
-	DECQ DX
-	JNZ follow690
-
-skip689:
-	MOVQ (Steps_Spilled+0)(AX), DX
-	MOVQ (Steps_Spilled+8)(AX), SI
-	MOVQ (Steps_Spilled+16)(AX), R9
-	MOVQ BX, R12
-	SHLQ $8, R12
-	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $512, R12
-	VMOVUPS Y10, Y8
-	VMOVUPS Y8, -1024(R13)
-	VMOVUPS Y11, Y9
-	VMOVUPS Y9, -992(R13)
-	VBROADCASTSS (SphereStep_series+0)(R12), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VBROADCASTSS (SphereStep_series+4)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+8)(R12), Y12
-	VFMADD213PS Y12, Y8, Y10
-	VFMADD213PS Y12, Y9, Y11
-	VBROADCASTSS (SphereStep_series+12)(R12), Y12
-	VMULPS Y8, Y10, Y10
-	VMULPS Y9, Y11, Y11
-	VMULPS Y8, Y8, Y13
-	VMULPS Y9, Y9, Y14
-	VMAXPS Y14, Y13, Y13
-	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
-	VCMPPS $30, Y14, Y13, Y15
-	VTESTPS Y15, Y15
-	JEQ near693
-	VADDPS Y8, Y12, Y10
-	VSQRTPS Y10, Y10
-	VDIVPS Y10, Y12, Y10
-	VSUBPS Y12, Y10, Y10
-	VADDPS Y9, Y12, Y11
-	VSQRTPS Y11, Y11
-	VDIVPS Y11, Y12, Y11
-	VSUBPS Y12, Y11, Y11
-
-near693:
-	VADDPS Y12, Y8, Y8
-	VFMADD231PS Y10, Y8, Y8
-	VMOVUPS Y8, -1280(R13)
-	VMOVUPS Y10, -1536(R13)
-	VADDPS Y12, Y9, Y9
-	VFMADD231PS Y11, Y9, Y9
-	VMOVUPS Y9, -1248(R13)
-	VMOVUPS Y11, -1504(R13)
-	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VFMADD213PS -512(R13), Y12, Y8
-	VMOVUPS Y8, -256(R13)
-	VFMADD213PS -480(R13), Y12, Y9
-	VMOVUPS Y9, -224(R13)
-	JMP done687
-
-skip688:
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -1536(R13), Y10
-	VMOVUPS -1504(R13), Y11
-
-done687:
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
-	VMULPS 256(R13), Y12, Y8
-	VMULPS 288(R13), Y12, Y9
-	MOVQ DI, R13
-	ADDQ R10, R13
-	MOVQ (SphereStep_Dot+0)(R12), R12
-	ADDQ R13, R12
-	VSUBPS Y8, Y4, Y8
-	VMOVUPS Y8, 0(R12)
-	VADDPS -768(R13), Y4, Y4
-	VFMADD231PS Y10, Y8, Y4
-	VSUBPS Y9, Y5, Y9
-	VMOVUPS Y9, 32(R12)
-	VADDPS -736(R13), Y5, Y5
-	VFMADD231PS Y11, Y9, Y5
-	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
-	VMAXPS Y4, Y12, Y4
-	VMAXPS Y5, Y12, Y5
-	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
-	VMINPS Y4, Y12, Y4
-	VMULPS Y4, Y4, Y13
-	VMINPS Y5, Y12, Y5
-	VMULPS Y5, Y5, Y14
-	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
-	VMOVUPS Y12, Y8
-	VMOVUPS Y12, Y9
-	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y8
-	VFMADD213PS Y12, Y14, Y9
-	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
-	VDIVPS Y8, Y12, Y8
-	VMULPS Y8, Y4, Y4
-	VDIVPS Y9, Y12, Y9
-	VMULPS Y9, Y5, Y5
-	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
-	VMULPS Y8, Y8, Y8
-	VMULPS Y8, Y10, Y8
-	VCMPPS $30, Y12, Y13, Y15
-	VXORPS Y10, Y10, Y10
-	VBLENDVPS Y15, Y10, Y8, Y8
-	VMULPS Y9, Y9, Y9
-	VMULPS Y9, Y11, Y9
-	VCMPPS $30, Y12, Y14, Y15
-	VXORPS Y11, Y11, Y11
-	VBLENDVPS Y15, Y11, Y9, Y9
-	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
-	VMOVUPS Y12, Y10
-	VMOVUPS Y12, Y11
-	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
-	VFMADD213PS Y12, Y13, Y10
-	VFMADD213PS Y12, Y14, Y11
-	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
-	VFMADD213PS Y12, Y4, Y10
-	VFMADD213PS Y12, Y5, Y11
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS -256(R13), Y13
-	VMULPS Y13, Y8, Y8
-	VMULPS Y13, Y10, Y12
-	VMOVUPS -224(R13), Y13
-	VMULPS Y13, Y9, Y9
-	VFMADD231PS Y13, Y11, Y12
-	VADDPS 128(R9), Y12, Y12
-	VMOVUPS Y12, 128(R9)
-	MOVQ R8, R13
-	ADDQ R10, R13
-	VMULPS -256(R13), Y10, Y10
-	VMULPS -224(R13), Y11, Y11
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VMOVUPS Y8, 2048(R13)
-	VMOVUPS Y9, 2080(R13)
-	MOVQ DI, R13
-	ADDQ R10, R13
-	VMULPS -1280(R13), Y8, Y8
-	VMULPS -1248(R13), Y9, Y9
-	MOVQ BX, R13
-	ADDQ BX, R13
-	ADDQ BX, R13
-	SHLQ $8, R13
-	ADDQ DI, R13
-	ADDQ R10, R13
-	VBROADCASTSS 12(R11), Y12
-	VFMADD231PS Y8, Y12, Y6
-	VFMADD231PS Y9, Y12, Y7
-	ADDQ (Steps_CoefStride+0)(AX), R11
-	VMOVUPS Y8, 1536(R13)
-	VMOVUPS Y9, 1568(R13)
-	VMOVUPS Y10, 1792(R13)
-	VMOVUPS Y11, 1824(R13)
-	MOVQ (Steps_SlopesAhead+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip694
-	ADDQ R12, R13
-	PREFETCHT1 1536(R13)
-	PREFETCHT1 1792(R13)
-	PREFETCHT1 2048(R13)
-
 skip694:
+
+done692:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $768, R12
+	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip696
@@ -13806,7 +13123,7 @@ skip694:
 	ADDQ DI, R13
 	ADDQ R10, R13
 	MOVQ R13, SI
-	ADDQ $2304, SI
+	ADDQ $0, SI
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1024(R13), Y10
@@ -13883,7 +13200,7 @@ skip697:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
-	ADDQ $768, R12
+	ADDQ $0, R12
 	VMOVUPS Y10, Y8
 	VMOVUPS Y8, -1024(R13)
 	VMOVUPS Y11, Y9
@@ -13945,6 +13262,969 @@ skip696:
 	VMOVUPS -1504(R13), Y11
 
 done695:
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
+	VMULPS 256(R13), Y12, Y8
+	VMULPS 288(R13), Y12, Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	MOVQ (SphereStep_Dot+0)(R12), R12
+	ADDQ R13, R12
+	VSUBPS Y8, Y0, Y8
+	VMOVUPS Y8, 0(R12)
+	VADDPS -768(R13), Y0, Y0
+	VFMADD231PS Y10, Y8, Y0
+	VSUBPS Y9, Y1, Y9
+	VMOVUPS Y9, 32(R12)
+	VADDPS -736(R13), Y1, Y1
+	VFMADD231PS Y11, Y9, Y1
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y0, Y12, Y0
+	VMULPS Y0, Y0, Y13
+	VMINPS Y1, Y12, Y1
+	VMULPS Y1, Y1, Y14
+	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y0, Y0
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y1, Y1
+	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
+	VMULPS Y8, Y8, Y8
+	VMULPS Y8, Y10, Y8
+	VCMPPS $30, Y12, Y13, Y15
+	VXORPS Y10, Y10, Y10
+	VBLENDVPS Y15, Y10, Y8, Y8
+	VMULPS Y9, Y9, Y9
+	VMULPS Y9, Y11, Y9
+	VCMPPS $30, Y12, Y14, Y15
+	VXORPS Y11, Y11, Y11
+	VBLENDVPS Y15, Y11, Y9, Y9
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y0, Y10
+	VFMADD213PS Y12, Y1, Y11
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -256(R13), Y13
+	VMULPS Y13, Y8, Y8
+	VMULPS Y13, Y10, Y12
+	VMOVUPS -224(R13), Y13
+	VMULPS Y13, Y9, Y9
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 0(R9), Y12, Y12
+	VMOVUPS Y12, 0(R9)
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMULPS -256(R13), Y10, Y10
+	VMULPS -224(R13), Y11, Y11
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y8, 512(R13)
+	VMOVUPS Y9, 544(R13)
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMULPS -1280(R13), Y8, Y8
+	VMULPS -1248(R13), Y9, Y9
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y2
+	VFMADD231PS Y9, Y12, Y3
+	VBROADCASTSS 8(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	VBROADCASTSS 12(R11), Y12
+	VFMADD231PS Y8, Y12, Y6
+	VFMADD231PS Y9, Y12, Y7
+	ADDQ (Steps_CoefStride+0)(AX), R11
+	VMOVUPS Y8, 0(R13)
+	VMOVUPS Y9, 32(R13)
+	VMOVUPS Y10, 256(R13)
+	VMOVUPS Y11, 288(R13)
+	MOVQ (Steps_SlopesAhead+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip702
+	ADDQ R12, R13
+	PREFETCHT1 0(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 512(R13)
+
+skip702:
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $256, R12
+	MOVQ (SphereStep_Begins+0)(R12), R13
+	CMPQ R13, $1
+	JLT skip704
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	MOVQ R13, SI
+	ADDQ $768, SI
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1024(R13), Y10
+	VMOVUPS -992(R13), Y11
+	MOVQ R13, R9
+	MOVQ (SphereStep_Follows+0)(R12), DX
+	CMPQ DX, $1
+	JLT skip705
+
+follow706:
+	ADDQ $-256, R12
+	ADDQ $-768, SI
+	VMOVUPS 0(SI), Y8
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
+	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
+	VMULPS -1792(R9), Y12, Y14
+	VFMADD231PS Y8, Y13, Y14
+	VFMADD231PS Y8, Y14, Y10
+	VMULPS -1760(R9), Y12, Y14
+	VFMADD231PS Y9, Y13, Y14
+	VFMADD231PS Y9, Y14, Y11
+	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
+	VMULPS -768(R13), Y12, Y14
+	VFMADD231PS 512(SI), Y13, Y14
+	VMOVUPS Y14, -768(R13)
+	VMULPS -736(R13), Y12, Y14
+	VFMADD231PS 544(SI), Y13, Y14
+	VMOVUPS Y14, -736(R13)
+	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
+	VMULPS -512(R13), Y12, Y14
+	VFMADD231PS 256(SI), Y13, Y14
+	VMOVUPS Y14, -512(R13)
+	VMULPS -480(R13), Y12, Y14
+	VFMADD231PS 288(SI), Y13, Y14
+	VMOVUPS Y14, -480(R13)
+	CMPQ DX, $2
+	JLT skip707
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
+	MOVQ DX, R15
+	ADDQ $-1, R15
+	MOVQ R12, R11
+	MOVQ R9, CX
+
+other708:
+	ADDQ $-256, CX
+	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
+	VMOVUPS -1792(CX), Y13
+	VFMADD231PS Y8, Y12, Y13
+	VMOVUPS Y13, -1792(CX)
+	VMOVUPS -1760(CX), Y13
+	VFMADD231PS Y9, Y12, Y13
+	VMOVUPS Y13, -1760(CX)
+	ADDQ $4, R11
+	DECQ R15
+	JNZ other708
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
+
+skip707:
+	ADDQ $-256, R9
+	DECQ DX
+	JNZ follow706
+
+skip705:
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $256, R12
+	VMOVUPS Y10, Y8
+	VMOVUPS Y8, -1024(R13)
+	VMOVUPS Y11, Y9
+	VMOVUPS Y9, -992(R13)
+	VBROADCASTSS (SphereStep_series+0)(R12), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VBROADCASTSS (SphereStep_series+4)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+8)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+12)(R12), Y12
+	VMULPS Y8, Y10, Y10
+	VMULPS Y9, Y11, Y11
+	VMULPS Y8, Y8, Y13
+	VMULPS Y9, Y9, Y14
+	VMAXPS Y14, Y13, Y13
+	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
+	VCMPPS $30, Y14, Y13, Y15
+	VTESTPS Y15, Y15
+	JEQ near709
+	VADDPS Y8, Y12, Y10
+	VSQRTPS Y10, Y10
+	VDIVPS Y10, Y12, Y10
+	VSUBPS Y12, Y10, Y10
+	VADDPS Y9, Y12, Y11
+	VSQRTPS Y11, Y11
+	VDIVPS Y11, Y12, Y11
+	VSUBPS Y12, Y11, Y11
+
+near709:
+	VADDPS Y12, Y8, Y8
+	VFMADD231PS Y10, Y8, Y8
+	VMOVUPS Y8, -1280(R13)
+	VMOVUPS Y10, -1536(R13)
+	VADDPS Y12, Y9, Y9
+	VFMADD231PS Y11, Y9, Y9
+	VMOVUPS Y9, -1248(R13)
+	VMOVUPS Y11, -1504(R13)
+	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VFMADD213PS -512(R13), Y12, Y8
+	VMOVUPS Y8, -256(R13)
+	VFMADD213PS -480(R13), Y12, Y9
+	VMOVUPS Y9, -224(R13)
+	JMP done703
+
+skip704:
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1536(R13), Y10
+	VMOVUPS -1504(R13), Y11
+
+done703:
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
+	VMULPS 256(R13), Y12, Y8
+	VMULPS 288(R13), Y12, Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	MOVQ (SphereStep_Dot+0)(R12), R12
+	ADDQ R13, R12
+	VSUBPS Y8, Y2, Y8
+	VMOVUPS Y8, 0(R12)
+	VADDPS -768(R13), Y2, Y2
+	VFMADD231PS Y10, Y8, Y2
+	VSUBPS Y9, Y3, Y9
+	VMOVUPS Y9, 32(R12)
+	VADDPS -736(R13), Y3, Y3
+	VFMADD231PS Y11, Y9, Y3
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y2, Y12, Y2
+	VMULPS Y2, Y2, Y13
+	VMINPS Y3, Y12, Y3
+	VMULPS Y3, Y3, Y14
+	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y2, Y2
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y3, Y3
+	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
+	VMULPS Y8, Y8, Y8
+	VMULPS Y8, Y10, Y8
+	VCMPPS $30, Y12, Y13, Y15
+	VXORPS Y10, Y10, Y10
+	VBLENDVPS Y15, Y10, Y8, Y8
+	VMULPS Y9, Y9, Y9
+	VMULPS Y9, Y11, Y9
+	VCMPPS $30, Y12, Y14, Y15
+	VXORPS Y11, Y11, Y11
+	VBLENDVPS Y15, Y11, Y9, Y9
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y2, Y10
+	VFMADD213PS Y12, Y3, Y11
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -256(R13), Y13
+	VMULPS Y13, Y8, Y8
+	VMULPS Y13, Y10, Y12
+	VMOVUPS -224(R13), Y13
+	VMULPS Y13, Y9, Y9
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 64(R9), Y12, Y12
+	VMOVUPS Y12, 64(R9)
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMULPS -256(R13), Y10, Y10
+	VMULPS -224(R13), Y11, Y11
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y8, 1280(R13)
+	VMOVUPS Y9, 1312(R13)
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMULPS -1280(R13), Y8, Y8
+	VMULPS -1248(R13), Y9, Y9
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VBROADCASTSS 8(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	VBROADCASTSS 12(R11), Y12
+	VFMADD231PS Y8, Y12, Y6
+	VFMADD231PS Y9, Y12, Y7
+	ADDQ (Steps_CoefStride+0)(AX), R11
+	VMOVUPS Y8, 768(R13)
+	VMOVUPS Y9, 800(R13)
+	VMOVUPS Y10, 1024(R13)
+	VMOVUPS Y11, 1056(R13)
+	MOVQ (Steps_SlopesAhead+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip710
+	ADDQ R12, R13
+	PREFETCHT1 768(R13)
+	PREFETCHT1 1024(R13)
+	PREFETCHT1 1280(R13)
+
+skip710:
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $512, R12
+	MOVQ (SphereStep_Begins+0)(R12), R13
+	CMPQ R13, $1
+	JLT skip712
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	MOVQ R13, SI
+	ADDQ $1536, SI
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1024(R13), Y10
+	VMOVUPS -992(R13), Y11
+	MOVQ R13, R9
+	MOVQ (SphereStep_Follows+0)(R12), DX
+	CMPQ DX, $1
+	JLT skip713
+
+follow714:
+	ADDQ $-256, R12
+	ADDQ $-768, SI
+	VMOVUPS 0(SI), Y8
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
+	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
+	VMULPS -1792(R9), Y12, Y14
+	VFMADD231PS Y8, Y13, Y14
+	VFMADD231PS Y8, Y14, Y10
+	VMULPS -1760(R9), Y12, Y14
+	VFMADD231PS Y9, Y13, Y14
+	VFMADD231PS Y9, Y14, Y11
+	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
+	VMULPS -768(R13), Y12, Y14
+	VFMADD231PS 512(SI), Y13, Y14
+	VMOVUPS Y14, -768(R13)
+	VMULPS -736(R13), Y12, Y14
+	VFMADD231PS 544(SI), Y13, Y14
+	VMOVUPS Y14, -736(R13)
+	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
+	VMULPS -512(R13), Y12, Y14
+	VFMADD231PS 256(SI), Y13, Y14
+	VMOVUPS Y14, -512(R13)
+	VMULPS -480(R13), Y12, Y14
+	VFMADD231PS 288(SI), Y13, Y14
+	VMOVUPS Y14, -480(R13)
+	CMPQ DX, $2
+	JLT skip715
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
+	MOVQ DX, R15
+	ADDQ $-1, R15
+	MOVQ R12, R11
+	MOVQ R9, CX
+
+other716:
+	ADDQ $-256, CX
+	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
+	VMOVUPS -1792(CX), Y13
+	VFMADD231PS Y8, Y12, Y13
+	VMOVUPS Y13, -1792(CX)
+	VMOVUPS -1760(CX), Y13
+	VFMADD231PS Y9, Y12, Y13
+	VMOVUPS Y13, -1760(CX)
+	ADDQ $4, R11
+	DECQ R15
+	JNZ other716
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
+
+skip715:
+	ADDQ $-256, R9
+	DECQ DX
+	JNZ follow714
+
+skip713:
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $512, R12
+	VMOVUPS Y10, Y8
+	VMOVUPS Y8, -1024(R13)
+	VMOVUPS Y11, Y9
+	VMOVUPS Y9, -992(R13)
+	VBROADCASTSS (SphereStep_series+0)(R12), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VBROADCASTSS (SphereStep_series+4)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+8)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+12)(R12), Y12
+	VMULPS Y8, Y10, Y10
+	VMULPS Y9, Y11, Y11
+	VMULPS Y8, Y8, Y13
+	VMULPS Y9, Y9, Y14
+	VMAXPS Y14, Y13, Y13
+	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
+	VCMPPS $30, Y14, Y13, Y15
+	VTESTPS Y15, Y15
+	JEQ near717
+	VADDPS Y8, Y12, Y10
+	VSQRTPS Y10, Y10
+	VDIVPS Y10, Y12, Y10
+	VSUBPS Y12, Y10, Y10
+	VADDPS Y9, Y12, Y11
+	VSQRTPS Y11, Y11
+	VDIVPS Y11, Y12, Y11
+	VSUBPS Y12, Y11, Y11
+
+near717:
+	VADDPS Y12, Y8, Y8
+	VFMADD231PS Y10, Y8, Y8
+	VMOVUPS Y8, -1280(R13)
+	VMOVUPS Y10, -1536(R13)
+	VADDPS Y12, Y9, Y9
+	VFMADD231PS Y11, Y9, Y9
+	VMOVUPS Y9, -1248(R13)
+	VMOVUPS Y11, -1504(R13)
+	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VFMADD213PS -512(R13), Y12, Y8
+	VMOVUPS Y8, -256(R13)
+	VFMADD213PS -480(R13), Y12, Y9
+	VMOVUPS Y9, -224(R13)
+	JMP done711
+
+skip712:
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1536(R13), Y10
+	VMOVUPS -1504(R13), Y11
+
+done711:
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
+	VMULPS 256(R13), Y12, Y8
+	VMULPS 288(R13), Y12, Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	MOVQ (SphereStep_Dot+0)(R12), R12
+	ADDQ R13, R12
+	VSUBPS Y8, Y4, Y8
+	VMOVUPS Y8, 0(R12)
+	VADDPS -768(R13), Y4, Y4
+	VFMADD231PS Y10, Y8, Y4
+	VSUBPS Y9, Y5, Y9
+	VMOVUPS Y9, 32(R12)
+	VADDPS -736(R13), Y5, Y5
+	VFMADD231PS Y11, Y9, Y5
+	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMOVUPS ((const_rationalHigh*64)+0)(R14), Y12
+	VMINPS Y4, Y12, Y4
+	VMULPS Y4, Y4, Y13
+	VMINPS Y5, Y12, Y5
+	VMULPS Y5, Y5, Y14
+	VMOVUPS ((const_rationalR*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalR*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+384)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+448)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+512)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+576)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalR*64)+640)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalQ*64)+0)(R14), Y12
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
+	VMOVUPS ((const_rationalQ*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalQ*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y8
+	VFMADD213PS Y12, Y14, Y9
+	VMOVUPS ((const_rationalOne*64)+0)(R14), Y12
+	VDIVPS Y8, Y12, Y8
+	VMULPS Y8, Y4, Y4
+	VDIVPS Y9, Y12, Y9
+	VMULPS Y9, Y5, Y5
+	VMOVUPS ((const_rationalInside*64)+0)(R14), Y12
+	VMULPS Y8, Y8, Y8
+	VMULPS Y8, Y10, Y8
+	VCMPPS $30, Y12, Y13, Y15
+	VXORPS Y10, Y10, Y10
+	VBLENDVPS Y15, Y10, Y8, Y8
+	VMULPS Y9, Y9, Y9
+	VMULPS Y9, Y11, Y9
+	VCMPPS $30, Y12, Y14, Y15
+	VXORPS Y11, Y11, Y11
+	VBLENDVPS Y15, Y11, Y9, Y9
+	VMOVUPS ((const_rationalP*64)+0)(R14), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VMOVUPS ((const_rationalP*64)+64)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+128)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+192)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+256)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalP*64)+320)(R14), Y12
+	VFMADD213PS Y12, Y13, Y10
+	VFMADD213PS Y12, Y14, Y11
+	VMOVUPS ((const_rationalCentre*64)+0)(R14), Y12
+	VFMADD213PS Y12, Y4, Y10
+	VFMADD213PS Y12, Y5, Y11
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -256(R13), Y13
+	VMULPS Y13, Y8, Y8
+	VMULPS Y13, Y10, Y12
+	VMOVUPS -224(R13), Y13
+	VMULPS Y13, Y9, Y9
+	VFMADD231PS Y13, Y11, Y12
+	VADDPS 128(R9), Y12, Y12
+	VMOVUPS Y12, 128(R9)
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMULPS -256(R13), Y10, Y10
+	VMULPS -224(R13), Y11, Y11
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS Y8, 2048(R13)
+	VMOVUPS Y9, 2080(R13)
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMULPS -1280(R13), Y8, Y8
+	VMULPS -1248(R13), Y9, Y9
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	VBROADCASTSS 12(R11), Y12
+	VFMADD231PS Y8, Y12, Y6
+	VFMADD231PS Y9, Y12, Y7
+	ADDQ (Steps_CoefStride+0)(AX), R11
+	VMOVUPS Y8, 1536(R13)
+	VMOVUPS Y9, 1568(R13)
+	VMOVUPS Y10, 1792(R13)
+	VMOVUPS Y11, 1824(R13)
+	MOVQ (Steps_SlopesAhead+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip718
+	ADDQ R12, R13
+	PREFETCHT1 1536(R13)
+	PREFETCHT1 1792(R13)
+	PREFETCHT1 2048(R13)
+
+skip718:
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $768, R12
+	MOVQ (SphereStep_Begins+0)(R12), R13
+	CMPQ R13, $1
+	JLT skip720
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
+	MOVQ BX, R13
+	ADDQ BX, R13
+	ADDQ BX, R13
+	SHLQ $8, R13
+	ADDQ DI, R13
+	ADDQ R10, R13
+	MOVQ R13, SI
+	ADDQ $2304, SI
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1024(R13), Y10
+	VMOVUPS -992(R13), Y11
+	MOVQ R13, R9
+	MOVQ (SphereStep_Follows+0)(R12), DX
+	CMPQ DX, $1
+	JLT skip721
+
+follow722:
+	ADDQ $-256, R12
+	ADDQ $-768, SI
+	VMOVUPS 0(SI), Y8
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS (SphereStep_Linear+0)(R12), Y12
+	VBROADCASTSS (SphereStep_Square+0)(R12), Y13
+	VMULPS -1792(R9), Y12, Y14
+	VFMADD231PS Y8, Y13, Y14
+	VFMADD231PS Y8, Y14, Y10
+	VMULPS -1760(R9), Y12, Y14
+	VFMADD231PS Y9, Y13, Y14
+	VFMADD231PS Y9, Y14, Y11
+	VBROADCASTSS (SphereStep_KeepB+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushB+0)(R12), Y13
+	VMULPS -768(R13), Y12, Y14
+	VFMADD231PS 512(SI), Y13, Y14
+	VMOVUPS Y14, -768(R13)
+	VMULPS -736(R13), Y12, Y14
+	VFMADD231PS 544(SI), Y13, Y14
+	VMOVUPS Y14, -736(R13)
+	VBROADCASTSS (SphereStep_KeepA+0)(R12), Y12
+	VBROADCASTSS (SphereStep_PushA+0)(R12), Y13
+	VMULPS -512(R13), Y12, Y14
+	VFMADD231PS 256(SI), Y13, Y14
+	VMOVUPS Y14, -512(R13)
+	VMULPS -480(R13), Y12, Y14
+	VFMADD231PS 288(SI), Y13, Y14
+	VMOVUPS Y14, -480(R13)
+	CMPQ DX, $2
+	JLT skip723
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
+	MOVQ DX, R15
+	ADDQ $-1, R15
+	MOVQ R12, R11
+	MOVQ R9, CX
+
+other724:
+	ADDQ $-256, CX
+	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
+	VMOVUPS -1792(CX), Y13
+	VFMADD231PS Y8, Y12, Y13
+	VMOVUPS Y13, -1792(CX)
+	VMOVUPS -1760(CX), Y13
+	VFMADD231PS Y9, Y12, Y13
+	VMOVUPS Y13, -1760(CX)
+	ADDQ $4, R11
+	DECQ R15
+	JNZ other724
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
+
+skip723:
+	ADDQ $-256, R9
+	DECQ DX
+	JNZ follow722
+
+skip721:
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
+	MOVQ BX, R12
+	SHLQ $8, R12
+	ADDQ (Steps_SphereSteps+0)(AX), R12
+	ADDQ $768, R12
+	VMOVUPS Y10, Y8
+	VMOVUPS Y8, -1024(R13)
+	VMOVUPS Y11, Y9
+	VMOVUPS Y9, -992(R13)
+	VBROADCASTSS (SphereStep_series+0)(R12), Y12
+	VMOVUPS Y12, Y10
+	VMOVUPS Y12, Y11
+	VBROADCASTSS (SphereStep_series+4)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+8)(R12), Y12
+	VFMADD213PS Y12, Y8, Y10
+	VFMADD213PS Y12, Y9, Y11
+	VBROADCASTSS (SphereStep_series+12)(R12), Y12
+	VMULPS Y8, Y10, Y10
+	VMULPS Y9, Y11, Y11
+	VMULPS Y8, Y8, Y13
+	VMULPS Y9, Y9, Y14
+	VMAXPS Y14, Y13, Y13
+	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
+	VCMPPS $30, Y14, Y13, Y15
+	VTESTPS Y15, Y15
+	JEQ near725
+	VADDPS Y8, Y12, Y10
+	VSQRTPS Y10, Y10
+	VDIVPS Y10, Y12, Y10
+	VSUBPS Y12, Y10, Y10
+	VADDPS Y9, Y12, Y11
+	VSQRTPS Y11, Y11
+	VDIVPS Y11, Y12, Y11
+	VSUBPS Y12, Y11, Y11
+
+near725:
+	VADDPS Y12, Y8, Y8
+	VFMADD231PS Y10, Y8, Y8
+	VMOVUPS Y8, -1280(R13)
+	VMOVUPS Y10, -1536(R13)
+	VADDPS Y12, Y9, Y9
+	VFMADD231PS Y11, Y9, Y9
+	VMOVUPS Y9, -1248(R13)
+	VMOVUPS Y11, -1504(R13)
+	VBROADCASTSS (SphereStep_DecayA+0)(R12), Y12
+	MOVQ R8, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VFMADD213PS -512(R13), Y12, Y8
+	VMOVUPS Y8, -256(R13)
+	VFMADD213PS -480(R13), Y12, Y9
+	VMOVUPS Y9, -224(R13)
+	JMP done719
+
+skip720:
+	MOVQ DI, R13
+	ADDQ R10, R13
+	VMOVUPS -1536(R13), Y10
+	VMOVUPS -1504(R13), Y11
+
+done719:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -14097,49 +14377,49 @@ done695:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip702
+	JLT skip726
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip702:
+skip726:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip661
+	JLT strip685
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched703
+	JLT fetched727
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched703
+	JLT fetched727
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched703
+	JLT fetched727
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched703
+	JLT fetched727
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched703
+	JLT fetched727
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched703:
+fetched727:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -14148,29 +14428,29 @@ fetched703:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile660
+	JNZ tile684
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel658
+	JMP panel682
 
-skip659:
+skip683:
 
-panel704:
+panel728:
 	CMPQ CX, $1
-	JLT skip705
+	JLT skip729
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile706:
+tile730:
 	MOVQ $0, R10
 
-strip707:
+strip731:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip709
+	JLT skip733
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -14180,7 +14460,7 @@ strip707:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term710:
+term734:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -14189,10 +14469,10 @@ term710:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term710
-	JMP done708
+	JNZ term734
+	JMP done732
 
-skip709:
+skip733:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -14200,20 +14480,20 @@ skip709:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done708:
+done732:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip711
+	JLT skip735
 	CMPQ BX, $1
-	JLT skip712
+	JLT skip736
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term713:
+term737:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -14222,16 +14502,16 @@ term713:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term713
+	JNZ term737
 
-skip712:
+skip736:
 
-skip711:
+skip735:
 	CMPQ BX, $1
-	JLT skip715
-	JMP done714
+	JLT skip739
+	JMP done738
 
-skip715:
+skip739:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -14243,7 +14523,7 @@ skip715:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip716
+	JLT skip740
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -14253,16 +14533,16 @@ skip715:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip716:
+skip740:
 
-done714:
+done738:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip718
+	JLT skip742
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -14281,9 +14561,9 @@ done714:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip719
+	JLT skip743
 
-follow720:
+follow744:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -14313,7 +14593,7 @@ follow720:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip721
+	JLT skip745
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -14322,7 +14602,7 @@ follow720:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other722:
+other746:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -14333,17 +14613,17 @@ other722:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other722
+	JNZ other746
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip721:
+skip745:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow720
+	JNZ follow744
 
-skip719:
+skip743:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -14373,7 +14653,7 @@ skip719:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near723
+	JEQ near747
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -14383,7 +14663,7 @@ skip719:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near723:
+near747:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -14403,15 +14683,15 @@ near723:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done717
+	JMP done741
 
-skip718:
+skip742:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done717:
+done741:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -14564,46 +14844,46 @@ done717:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip724
+	JLT skip748
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip724:
+skip748:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip707
+	JLT strip731
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched725
+	JLT fetched749
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched725
+	JLT fetched749
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched725
+	JLT fetched749
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched725
+	JLT fetched749
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched725
+	JLT fetched749
 	PREFETCHT1 256(R15)
 
-fetched725:
+fetched749:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile706
+	JNZ tile730
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel704
+	JMP panel728
 
-skip705:
+skip729:
 	VZEROUPPER
 	RET
 
@@ -14615,21 +14895,21 @@ TEXT ·valuesRationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel726:
+panel750:
 	CMPQ CX, $4
-	JLT skip727
+	JLT skip751
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile728:
+tile752:
 	MOVQ $0, R10
 
-strip729:
+strip753:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip731
+	JLT skip755
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -14645,7 +14925,7 @@ strip729:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term732:
+term756:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -14663,10 +14943,10 @@ term732:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term732
-	JMP done730
+	JNZ term756
+	JMP done754
 
-skip731:
+skip755:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -14680,7 +14960,7 @@ skip731:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done730:
+done754:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -14915,40 +15195,40 @@ done730:
 	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip729
+	JLT strip753
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched733
+	JLT fetched757
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched733
+	JLT fetched757
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched733
+	JLT fetched757
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched733
+	JLT fetched757
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched733
+	JLT fetched757
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched733:
+fetched757:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -14957,29 +15237,29 @@ fetched733:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile728
+	JNZ tile752
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel726
+	JMP panel750
 
-skip727:
+skip751:
 
-panel734:
+panel758:
 	CMPQ CX, $1
-	JLT skip735
+	JLT skip759
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile736:
+tile760:
 	MOVQ $0, R10
 
-strip737:
+strip761:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip739
+	JLT skip763
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -14989,7 +15269,7 @@ strip737:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term740:
+term764:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -14998,10 +15278,10 @@ term740:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term740
-	JMP done738
+	JNZ term764
+	JMP done762
 
-skip739:
+skip763:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -15009,7 +15289,7 @@ skip739:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done738:
+done762:
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -15070,37 +15350,37 @@ done738:
 	VMOVUPS Y11, 32(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip737
+	JLT strip761
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched741
+	JLT fetched765
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched741
+	JLT fetched765
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched741
+	JLT fetched765
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched741
+	JLT fetched765
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched741
+	JLT fetched765
 	PREFETCHT1 256(R15)
 
-fetched741:
+fetched765:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile736
+	JNZ tile760
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel734
+	JMP panel758
 
-skip735:
+skip759:
 	VZEROUPPER
 	RET
 
@@ -15112,21 +15392,21 @@ TEXT ·frozenSplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel742:
+panel766:
 	CMPQ CX, $4
-	JLT skip743
+	JLT skip767
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile744:
+tile768:
 	MOVQ $0, R10
 
-strip745:
+strip769:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip747
+	JLT skip771
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -15142,7 +15422,7 @@ strip745:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term748:
+term772:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -15160,10 +15440,10 @@ term748:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term748
-	JMP done746
+	JNZ term772
+	JMP done770
 
-skip747:
+skip771:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -15177,10 +15457,10 @@ skip747:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done746:
+done770:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip749
+	JLT skip773
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -15194,14 +15474,14 @@ done746:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip749:
+skip773:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split750:
+split774:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -15212,7 +15492,7 @@ split750:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split750
+	JNZ split774
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -15293,12 +15573,12 @@ split750:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip751
+	JLT skip775
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip751:
+skip775:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -15309,7 +15589,7 @@ skip751:
 	VMOVUPS Y12, 0(R9)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip752
+	JLT skip776
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y2, Y10
@@ -15323,14 +15603,14 @@ skip751:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y3
 	VMOVUPS Y11, 288(R13)
 
-skip752:
+skip776:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split753:
+split777:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y2, Y15
@@ -15341,7 +15621,7 @@ split753:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split753
+	JNZ split777
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
@@ -15422,12 +15702,12 @@ split753:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip754
+	JLT skip778
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip754:
+skip778:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -15438,7 +15718,7 @@ skip754:
 	VMOVUPS Y12, 64(R9)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip755
+	JLT skip779
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y10
@@ -15452,14 +15732,14 @@ skip754:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y5
 	VMOVUPS Y11, 288(R13)
 
-skip755:
+skip779:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split756:
+split780:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y4, Y15
@@ -15470,7 +15750,7 @@ split756:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split756
+	JNZ split780
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
@@ -15551,12 +15831,12 @@ split756:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip757
+	JLT skip781
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip757:
+skip781:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -15567,7 +15847,7 @@ skip757:
 	VMOVUPS Y12, 128(R9)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip758
+	JLT skip782
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y6, Y10
@@ -15581,14 +15861,14 @@ skip757:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y7
 	VMOVUPS Y11, 288(R13)
 
-skip758:
+skip782:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split759:
+split783:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y6, Y15
@@ -15599,7 +15879,7 @@ split759:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split759
+	JNZ split783
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
@@ -15680,12 +15960,12 @@ split759:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip760
+	JLT skip784
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip760:
+skip784:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -15696,40 +15976,40 @@ skip760:
 	VMOVUPS Y12, 192(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip745
+	JLT strip769
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched761
+	JLT fetched785
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched761
+	JLT fetched785
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched761
+	JLT fetched785
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched761
+	JLT fetched785
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched761
+	JLT fetched785
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched761:
+fetched785:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -15738,29 +16018,29 @@ fetched761:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile744
+	JNZ tile768
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel742
+	JMP panel766
 
-skip743:
+skip767:
 
-panel762:
+panel786:
 	CMPQ CX, $1
-	JLT skip763
+	JLT skip787
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile764:
+tile788:
 	MOVQ $0, R10
 
-strip765:
+strip789:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip767
+	JLT skip791
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -15770,7 +16050,7 @@ strip765:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term768:
+term792:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -15779,10 +16059,10 @@ term768:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term768
-	JMP done766
+	JNZ term792
+	JMP done790
 
-skip767:
+skip791:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -15790,10 +16070,10 @@ skip767:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done766:
+done790:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip769
+	JLT skip793
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -15807,14 +16087,14 @@ done766:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip769:
+skip793:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split770:
+split794:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -15825,7 +16105,7 @@ split770:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split770
+	JNZ split794
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -15906,12 +16186,12 @@ split770:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip771
+	JLT skip795
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip771:
+skip795:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -15922,37 +16202,37 @@ skip771:
 	VMOVUPS Y12, 0(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip765
+	JLT strip789
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched772
+	JLT fetched796
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched772
+	JLT fetched796
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched772
+	JLT fetched796
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched772
+	JLT fetched796
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched772
+	JLT fetched796
 	PREFETCHT1 256(R15)
 
-fetched772:
+fetched796:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile764
+	JNZ tile788
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel762
+	JMP panel786
 
-skip763:
+skip787:
 	VZEROUPPER
 	RET
 
@@ -15964,21 +16244,21 @@ TEXT ·fixedASplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel773:
+panel797:
 	CMPQ CX, $4
-	JLT skip774
+	JLT skip798
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile775:
+tile799:
 	MOVQ $0, R10
 
-strip776:
+strip800:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip778
+	JLT skip802
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -15994,7 +16274,7 @@ strip776:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term779:
+term803:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -16012,10 +16292,10 @@ term779:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term779
-	JMP done777
+	JNZ term803
+	JMP done801
 
-skip778:
+skip802:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -16029,20 +16309,20 @@ skip778:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done777:
+done801:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip780
+	JLT skip804
 	CMPQ BX, $1
-	JLT skip781
+	JLT skip805
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term782:
+term806:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -16060,14 +16340,14 @@ term782:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term782
+	JNZ term806
 
-skip781:
+skip805:
 
-skip780:
+skip804:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip783
+	JLT skip807
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -16081,14 +16361,14 @@ skip780:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip783:
+skip807:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split784:
+split808:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -16099,7 +16379,7 @@ split784:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split784
+	JNZ split808
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -16184,12 +16464,12 @@ split784:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip785
+	JLT skip809
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip785:
+skip809:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -16218,14 +16498,14 @@ skip785:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip786
+	JLT skip810
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip786:
+skip810:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip787
+	JLT skip811
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y2, Y10
@@ -16239,14 +16519,14 @@ skip786:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y3
 	VMOVUPS Y11, 288(R13)
 
-skip787:
+skip811:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split788:
+split812:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y2, Y15
@@ -16257,7 +16537,7 @@ split788:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split788
+	JNZ split812
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
@@ -16342,12 +16622,12 @@ split788:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip789
+	JLT skip813
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip789:
+skip813:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -16373,14 +16653,14 @@ skip789:
 	VMOVUPS Y9, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip790
+	JLT skip814
 	ADDQ R12, R13
 	PREFETCHT1 256(R13)
 
-skip790:
+skip814:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip791
+	JLT skip815
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y10
@@ -16394,14 +16674,14 @@ skip790:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y5
 	VMOVUPS Y11, 288(R13)
 
-skip791:
+skip815:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split792:
+split816:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y4, Y15
@@ -16412,7 +16692,7 @@ split792:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split792
+	JNZ split816
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
@@ -16497,12 +16777,12 @@ split792:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip793
+	JLT skip817
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip793:
+skip817:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -16525,14 +16805,14 @@ skip793:
 	VMOVUPS Y9, 544(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip794
+	JLT skip818
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 
-skip794:
+skip818:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip795
+	JLT skip819
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y6, Y10
@@ -16546,14 +16826,14 @@ skip794:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y7
 	VMOVUPS Y11, 288(R13)
 
-skip795:
+skip819:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split796:
+split820:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y6, Y15
@@ -16564,7 +16844,7 @@ split796:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split796
+	JNZ split820
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
@@ -16649,12 +16929,12 @@ split796:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip797
+	JLT skip821
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip797:
+skip821:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -16674,47 +16954,47 @@ skip797:
 	VMOVUPS Y9, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip798
+	JLT skip822
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 
-skip798:
+skip822:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip776
+	JLT strip800
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched799
+	JLT fetched823
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched799
+	JLT fetched823
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched799
+	JLT fetched823
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched799
+	JLT fetched823
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched799
+	JLT fetched823
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched799:
+fetched823:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -16723,29 +17003,29 @@ fetched799:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile775
+	JNZ tile799
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel773
+	JMP panel797
 
-skip774:
+skip798:
 
-panel800:
+panel824:
 	CMPQ CX, $1
-	JLT skip801
+	JLT skip825
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile802:
+tile826:
 	MOVQ $0, R10
 
-strip803:
+strip827:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip805
+	JLT skip829
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -16755,7 +17035,7 @@ strip803:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term806:
+term830:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -16764,10 +17044,10 @@ term806:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term806
-	JMP done804
+	JNZ term830
+	JMP done828
 
-skip805:
+skip829:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -16775,20 +17055,20 @@ skip805:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done804:
+done828:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip807
+	JLT skip831
 	CMPQ BX, $1
-	JLT skip808
+	JLT skip832
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term809:
+term833:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -16797,14 +17077,14 @@ term809:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term809
+	JNZ term833
 
-skip808:
+skip832:
 
-skip807:
+skip831:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip810
+	JLT skip834
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -16818,14 +17098,14 @@ skip807:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip810:
+skip834:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split811:
+split835:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -16836,7 +17116,7 @@ split811:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split811
+	JNZ split835
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -16921,12 +17201,12 @@ split811:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip812
+	JLT skip836
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip812:
+skip836:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y13
@@ -16946,44 +17226,44 @@ skip812:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip813
+	JLT skip837
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip813:
+skip837:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip803
+	JLT strip827
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched814
+	JLT fetched838
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched814
+	JLT fetched838
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched814
+	JLT fetched838
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched814
+	JLT fetched838
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched814
+	JLT fetched838
 	PREFETCHT1 256(R15)
 
-fetched814:
+fetched838:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile802
+	JNZ tile826
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel800
+	JMP panel824
 
-skip801:
+skip825:
 	VZEROUPPER
 	RET
 
@@ -16995,58 +17275,18 @@ TEXT ·movingASplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel815:
+panel839:
 	CMPQ CX, $2
-	JLT skip816
+	JLT skip840
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile817:
+tile841:
 	MOVQ $0, R10
 
-strip818:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip820
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term821:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term821
-	JMP done819
-
-skip820:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done819:
+strip842:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -17060,9 +17300,25 @@ done819:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip822
+	JLT skip843
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output823:
+panel844:
+	CMPQ R12, $2
+	JLT skip845
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -17073,23 +17329,87 @@ output823:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output823
+	ADDQ $-2, R12
+	JMP panel844
 
-skip822:
+skip845:
+
+panel846:
+	CMPQ R12, $1
+	JLT skip847
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel846
+
+skip847:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip843:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip849
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term850:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term850
+	JMP done848
+
+skip849:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done848:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip824
+	JLT skip851
 	CMPQ BX, $1
-	JLT skip825
+	JLT skip852
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term826:
+term853:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -17110,14 +17430,14 @@ term826:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term826
+	JNZ term853
 
-skip825:
+skip852:
 
-skip824:
+skip851:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip827
+	JLT skip854
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -17131,14 +17451,14 @@ skip824:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip827:
+skip854:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split828:
+split855:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -17149,7 +17469,7 @@ split828:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split828
+	JNZ split855
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -17234,12 +17554,12 @@ split828:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip829
+	JLT skip856
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip829:
+skip856:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y2, Y8, Y8
@@ -17271,15 +17591,15 @@ skip829:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip830
+	JLT skip857
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip830:
+skip857:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip831
+	JLT skip858
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y10
@@ -17293,14 +17613,14 @@ skip830:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y5
 	VMOVUPS Y11, 288(R13)
 
-skip831:
+skip858:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split832:
+split859:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y4, Y15
@@ -17311,7 +17631,7 @@ split832:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split832
+	JNZ split859
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
@@ -17396,12 +17716,12 @@ split832:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip833
+	JLT skip860
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip833:
+skip860:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y6, Y8, Y8
@@ -17427,97 +17747,64 @@ skip833:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip834
+	JLT skip861
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip834:
+skip861:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip818
+	JLT strip842
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched835
+	JLT fetched862
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched835
+	JLT fetched862
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched835
+	JLT fetched862
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched835
+	JLT fetched862
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched835
+	JLT fetched862
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched835:
+fetched862:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile817
+	JNZ tile841
 	ADDQ $2, BX
 	ADDQ $128, R9
 	ADDQ $-2, CX
-	JMP panel815
+	JMP panel839
 
-skip816:
+skip840:
 
-panel836:
+panel863:
 	CMPQ CX, $1
-	JLT skip837
+	JLT skip864
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile838:
+tile865:
 	MOVQ $0, R10
 
-strip839:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip841
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term842:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term842
-	JMP done840
-
-skip841:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done840:
+strip866:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -17528,9 +17815,20 @@ done840:
 	VMULPS 32(R13), Y12, Y3
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip843
+	JLT skip867
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output844:
+panel868:
+	CMPQ R12, $2
+	JLT skip869
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -17538,23 +17836,75 @@ output844:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output844
+	ADDQ $-2, R12
+	JMP panel868
 
-skip843:
+skip869:
+
+panel870:
+	CMPQ R12, $1
+	JLT skip871
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel870
+
+skip871:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+
+skip867:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip873
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term874:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term874
+	JMP done872
+
+skip873:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done872:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip845
+	JLT skip875
 	CMPQ BX, $1
-	JLT skip846
+	JLT skip876
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term847:
+term877:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -17569,14 +17919,14 @@ term847:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term847
+	JNZ term877
 
-skip846:
+skip876:
 
-skip845:
+skip875:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip848
+	JLT skip878
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -17590,14 +17940,14 @@ skip845:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip848:
+skip878:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split849:
+split879:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -17608,7 +17958,7 @@ split849:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split849
+	JNZ split879
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -17693,12 +18043,12 @@ split849:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip850
+	JLT skip880
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip850:
+skip880:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMULPS Y2, Y8, Y8
@@ -17724,45 +18074,45 @@ skip850:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip851
+	JLT skip881
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip851:
+skip881:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip839
+	JLT strip866
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched852
+	JLT fetched882
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched852
+	JLT fetched882
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched852
+	JLT fetched882
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched852
+	JLT fetched882
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched852
+	JLT fetched882
 	PREFETCHT1 256(R15)
 
-fetched852:
+fetched882:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile838
+	JNZ tile865
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel836
+	JMP panel863
 
-skip837:
+skip864:
 	VZEROUPPER
 	RET
 
@@ -17774,21 +18124,21 @@ TEXT ·sphereSplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel853:
+panel883:
 	CMPQ CX, $4
-	JLT skip854
+	JLT skip884
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile855:
+tile885:
 	MOVQ $0, R10
 
-strip856:
+strip886:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip858
+	JLT skip888
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -17804,7 +18154,7 @@ strip856:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term859:
+term889:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -17822,10 +18172,10 @@ term859:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term859
-	JMP done857
+	JNZ term889
+	JMP done887
 
-skip858:
+skip888:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -17839,20 +18189,20 @@ skip858:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done857:
+done887:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip860
+	JLT skip890
 	CMPQ BX, $1
-	JLT skip861
+	JLT skip891
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term862:
+term892:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -17870,16 +18220,16 @@ term862:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term862
+	JNZ term892
 
-skip861:
+skip891:
 
-skip860:
+skip890:
 	CMPQ BX, $1
-	JLT skip864
-	JMP done863
+	JLT skip894
+	JMP done893
 
-skip864:
+skip894:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -17891,7 +18241,7 @@ skip864:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip865
+	JLT skip895
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -17901,16 +18251,16 @@ skip864:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip865:
+skip895:
 
-done863:
+done893:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip867
+	JLT skip897
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -17929,9 +18279,9 @@ done863:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip868
+	JLT skip898
 
-follow869:
+follow899:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -17961,7 +18311,7 @@ follow869:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip870
+	JLT skip900
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -17970,7 +18320,7 @@ follow869:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other871:
+other901:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -17981,17 +18331,17 @@ other871:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other871
+	JNZ other901
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip870:
+skip900:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow869
+	JNZ follow899
 
-skip868:
+skip898:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -18021,7 +18371,7 @@ skip868:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near872
+	JEQ near902
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -18031,7 +18381,7 @@ skip868:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near872:
+near902:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -18051,15 +18401,15 @@ near872:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done866
+	JMP done896
 
-skip867:
+skip897:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done866:
+done896:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -18079,7 +18429,7 @@ done866:
 	VFMADD231PS Y11, Y9, Y1
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip873
+	JLT skip903
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -18093,14 +18443,14 @@ done866:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip873:
+skip903:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split874:
+split904:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -18111,7 +18461,7 @@ split874:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split874
+	JNZ split904
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -18196,12 +18546,12 @@ split874:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip875
+	JLT skip905
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip875:
+skip905:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -18250,20 +18600,20 @@ skip875:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip876
+	JLT skip906
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip876:
+skip906:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $256, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip878
+	JLT skip908
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -18282,9 +18632,9 @@ skip876:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip879
+	JLT skip909
 
-follow880:
+follow910:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -18314,7 +18664,7 @@ follow880:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip881
+	JLT skip911
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -18323,7 +18673,7 @@ follow880:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other882:
+other912:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -18334,17 +18684,17 @@ other882:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other882
+	JNZ other912
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip881:
+skip911:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow880
+	JNZ follow910
 
-skip879:
+skip909:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -18374,7 +18724,7 @@ skip879:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near883
+	JEQ near913
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -18384,7 +18734,7 @@ skip879:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near883:
+near913:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -18404,15 +18754,15 @@ near883:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done877
+	JMP done907
 
-skip878:
+skip908:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done877:
+done907:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -18432,7 +18782,7 @@ done877:
 	VFMADD231PS Y11, Y9, Y3
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip884
+	JLT skip914
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y2, Y10
@@ -18446,14 +18796,14 @@ done877:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y3
 	VMOVUPS Y11, 288(R13)
 
-skip884:
+skip914:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split885:
+split915:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y2, Y15
@@ -18464,7 +18814,7 @@ split885:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split885
+	JNZ split915
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
@@ -18549,12 +18899,12 @@ split885:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip886
+	JLT skip916
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip886:
+skip916:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -18600,20 +18950,20 @@ skip886:
 	VMOVUPS Y11, 1056(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip887
+	JLT skip917
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 	PREFETCHT1 1024(R13)
 	PREFETCHT1 1280(R13)
 
-skip887:
+skip917:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $512, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip889
+	JLT skip919
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -18632,9 +18982,9 @@ skip887:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip890
+	JLT skip920
 
-follow891:
+follow921:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -18664,7 +19014,7 @@ follow891:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip892
+	JLT skip922
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -18673,7 +19023,7 @@ follow891:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other893:
+other923:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -18684,17 +19034,17 @@ other893:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other893
+	JNZ other923
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip892:
+skip922:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow891
+	JNZ follow921
 
-skip890:
+skip920:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -18724,7 +19074,7 @@ skip890:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near894
+	JEQ near924
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -18734,7 +19084,7 @@ skip890:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near894:
+near924:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -18754,15 +19104,15 @@ near894:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done888
+	JMP done918
 
-skip889:
+skip919:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done888:
+done918:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -18782,7 +19132,7 @@ done888:
 	VFMADD231PS Y11, Y9, Y5
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip895
+	JLT skip925
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y10
@@ -18796,14 +19146,14 @@ done888:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y5
 	VMOVUPS Y11, 288(R13)
 
-skip895:
+skip925:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split896:
+split926:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y4, Y15
@@ -18814,7 +19164,7 @@ split896:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split896
+	JNZ split926
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
@@ -18899,12 +19249,12 @@ split896:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip897
+	JLT skip927
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip897:
+skip927:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -18947,20 +19297,20 @@ skip897:
 	VMOVUPS Y11, 1824(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip898
+	JLT skip928
 	ADDQ R12, R13
 	PREFETCHT1 1536(R13)
 	PREFETCHT1 1792(R13)
 	PREFETCHT1 2048(R13)
 
-skip898:
+skip928:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $768, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip900
+	JLT skip930
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -18979,9 +19329,9 @@ skip898:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip901
+	JLT skip931
 
-follow902:
+follow932:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -19011,7 +19361,7 @@ follow902:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip903
+	JLT skip933
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -19020,7 +19370,7 @@ follow902:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other904:
+other934:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -19031,17 +19381,17 @@ other904:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other904
+	JNZ other934
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip903:
+skip933:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow902
+	JNZ follow932
 
-skip901:
+skip931:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -19071,7 +19421,7 @@ skip901:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near905
+	JEQ near935
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -19081,7 +19431,7 @@ skip901:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near905:
+near935:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -19101,15 +19451,15 @@ near905:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done899
+	JMP done929
 
-skip900:
+skip930:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done899:
+done929:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -19129,7 +19479,7 @@ done899:
 	VFMADD231PS Y11, Y9, Y7
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip906
+	JLT skip936
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y6, Y10
@@ -19143,14 +19493,14 @@ done899:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y7
 	VMOVUPS Y11, 288(R13)
 
-skip906:
+skip936:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split907:
+split937:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y6, Y15
@@ -19161,7 +19511,7 @@ split907:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split907
+	JNZ split937
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
@@ -19246,12 +19596,12 @@ split907:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip908
+	JLT skip938
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip908:
+skip938:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -19291,49 +19641,49 @@ skip908:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip909
+	JLT skip939
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip909:
+skip939:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip856
+	JLT strip886
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched910
+	JLT fetched940
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched910
+	JLT fetched940
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched910
+	JLT fetched940
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched910
+	JLT fetched940
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched910
+	JLT fetched940
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched910:
+fetched940:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -19342,29 +19692,29 @@ fetched910:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile855
+	JNZ tile885
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel853
+	JMP panel883
 
-skip854:
+skip884:
 
-panel911:
+panel941:
 	CMPQ CX, $1
-	JLT skip912
+	JLT skip942
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile913:
+tile943:
 	MOVQ $0, R10
 
-strip914:
+strip944:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip916
+	JLT skip946
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -19374,7 +19724,7 @@ strip914:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term917:
+term947:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -19383,10 +19733,10 @@ term917:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term917
-	JMP done915
+	JNZ term947
+	JMP done945
 
-skip916:
+skip946:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -19394,20 +19744,20 @@ skip916:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done915:
+done945:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip918
+	JLT skip948
 	CMPQ BX, $1
-	JLT skip919
+	JLT skip949
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term920:
+term950:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -19416,16 +19766,16 @@ term920:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term920
+	JNZ term950
 
-skip919:
+skip949:
 
-skip918:
+skip948:
 	CMPQ BX, $1
-	JLT skip922
-	JMP done921
+	JLT skip952
+	JMP done951
 
-skip922:
+skip952:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -19437,7 +19787,7 @@ skip922:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip923
+	JLT skip953
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -19447,16 +19797,16 @@ skip922:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip923:
+skip953:
 
-done921:
+done951:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip925
+	JLT skip955
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -19475,9 +19825,9 @@ done921:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip926
+	JLT skip956
 
-follow927:
+follow957:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -19507,7 +19857,7 @@ follow927:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip928
+	JLT skip958
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -19516,7 +19866,7 @@ follow927:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other929:
+other959:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -19527,17 +19877,17 @@ other929:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other929
+	JNZ other959
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip928:
+skip958:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow927
+	JNZ follow957
 
-skip926:
+skip956:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -19567,7 +19917,7 @@ skip926:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near930
+	JEQ near960
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -19577,7 +19927,7 @@ skip926:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near930:
+near960:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -19597,15 +19947,15 @@ near930:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done924
+	JMP done954
 
-skip925:
+skip955:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done924:
+done954:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -19625,7 +19975,7 @@ done924:
 	VFMADD231PS Y11, Y9, Y1
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip931
+	JLT skip961
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -19639,14 +19989,14 @@ done924:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip931:
+skip961:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split932:
+split962:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -19657,7 +20007,7 @@ split932:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split932
+	JNZ split962
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -19742,12 +20092,12 @@ split932:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip933
+	JLT skip963
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip933:
+skip963:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -256(R13), Y13
@@ -19787,46 +20137,46 @@ skip933:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip934
+	JLT skip964
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip934:
+skip964:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip914
+	JLT strip944
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched935
+	JLT fetched965
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched935
+	JLT fetched965
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched935
+	JLT fetched965
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched935
+	JLT fetched965
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched935
+	JLT fetched965
 	PREFETCHT1 256(R15)
 
-fetched935:
+fetched965:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile913
+	JNZ tile943
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel911
+	JMP panel941
 
-skip912:
+skip942:
 	VZEROUPPER
 	RET
 
@@ -19838,21 +20188,21 @@ TEXT ·valuesSplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel936:
+panel966:
 	CMPQ CX, $4
-	JLT skip937
+	JLT skip967
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile938:
+tile968:
 	MOVQ $0, R10
 
-strip939:
+strip969:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip941
+	JLT skip971
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -19868,7 +20218,7 @@ strip939:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term942:
+term972:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -19886,10 +20236,10 @@ term942:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term942
-	JMP done940
+	JNZ term972
+	JMP done970
 
-skip941:
+skip971:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -19903,10 +20253,10 @@ skip941:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done940:
+done970:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip943
+	JLT skip973
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -19920,14 +20270,14 @@ done940:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip943:
+skip973:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split944:
+split974:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -19938,7 +20288,7 @@ split944:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split944
+	JNZ split974
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -20019,12 +20369,12 @@ split944:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip945
+	JLT skip975
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip945:
+skip975:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -20033,7 +20383,7 @@ skip945:
 	VMOVUPS Y11, 32(R13)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip946
+	JLT skip976
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y2, Y10
@@ -20047,14 +20397,14 @@ skip945:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y3
 	VMOVUPS Y11, 288(R13)
 
-skip946:
+skip976:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split947:
+split977:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y2, Y15
@@ -20065,7 +20415,7 @@ split947:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split947
+	JNZ split977
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
@@ -20146,12 +20496,12 @@ split947:
 	VFMADD213PS Y13, Y3, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip948
+	JLT skip978
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip948:
+skip978:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -20160,7 +20510,7 @@ skip948:
 	VMOVUPS Y11, 288(R13)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip949
+	JLT skip979
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y10
@@ -20174,14 +20524,14 @@ skip948:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y5
 	VMOVUPS Y11, 288(R13)
 
-skip949:
+skip979:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split950:
+split980:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y4, Y15
@@ -20192,7 +20542,7 @@ split950:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split950
+	JNZ split980
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
@@ -20273,12 +20623,12 @@ split950:
 	VFMADD213PS Y13, Y5, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip951
+	JLT skip981
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip951:
+skip981:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -20287,7 +20637,7 @@ skip951:
 	VMOVUPS Y11, 544(R13)
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip952
+	JLT skip982
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y6, Y10
@@ -20301,14 +20651,14 @@ skip951:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y7
 	VMOVUPS Y11, 288(R13)
 
-skip952:
+skip982:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split953:
+split983:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y6, Y15
@@ -20319,7 +20669,7 @@ split953:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split953
+	JNZ split983
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
@@ -20400,12 +20750,12 @@ split953:
 	VFMADD213PS Y13, Y7, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip954
+	JLT skip984
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip954:
+skip984:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -20414,40 +20764,40 @@ skip954:
 	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip939
+	JLT strip969
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched955
+	JLT fetched985
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched955
+	JLT fetched985
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched955
+	JLT fetched985
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched955
+	JLT fetched985
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched955
+	JLT fetched985
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched955:
+fetched985:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -20456,29 +20806,29 @@ fetched955:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile938
+	JNZ tile968
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel936
+	JMP panel966
 
-skip937:
+skip967:
 
-panel956:
+panel986:
 	CMPQ CX, $1
-	JLT skip957
+	JLT skip987
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile958:
+tile988:
 	MOVQ $0, R10
 
-strip959:
+strip989:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip961
+	JLT skip991
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -20488,7 +20838,7 @@ strip959:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term962:
+term992:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -20497,10 +20847,10 @@ term962:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term962
-	JMP done960
+	JNZ term992
+	JMP done990
 
-skip961:
+skip991:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -20508,10 +20858,10 @@ skip961:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done960:
+done990:
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip963
+	JLT skip993
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y0, Y10
@@ -20525,14 +20875,14 @@ done960:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y11, Y1
 	VMOVUPS Y11, 288(R13)
 
-skip963:
+skip993:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
 	VMOVUPS Y12, Y8
 	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split964:
+split994:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y12
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y13
 	VCMPPS $30, Y12, Y0, Y15
@@ -20543,7 +20893,7 @@ split964:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split964
+	JNZ split994
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
@@ -20624,12 +20974,12 @@ split964:
 	VFMADD213PS Y13, Y1, Y11
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip965
+	JLT skip995
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y12
 	VFMADD231PS 256(R13), Y12, Y10
 	VFMADD231PS 288(R13), Y12, Y11
 
-skip965:
+skip995:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ DI, R13
@@ -20638,37 +20988,37 @@ skip965:
 	VMOVUPS Y11, 32(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip959
+	JLT strip989
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched966
+	JLT fetched996
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched966
+	JLT fetched996
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched966
+	JLT fetched996
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched966
+	JLT fetched996
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched966
+	JLT fetched996
 	PREFETCHT1 256(R15)
 
-fetched966:
+fetched996:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile958
+	JNZ tile988
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel956
+	JMP panel986
 
-skip957:
+skip987:
 	VZEROUPPER
 	RET
 
@@ -20680,21 +21030,21 @@ TEXT ·frozenHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel967:
+panel997:
 	CMPQ CX, $4
-	JLT skip968
+	JLT skip998
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile969:
+tile999:
 	MOVQ $0, R10
 
-strip970:
+strip1000:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip972
+	JLT skip1002
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -20710,7 +21060,7 @@ strip970:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term973:
+term1003:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -20728,10 +21078,10 @@ term973:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term973
-	JMP done971
+	JNZ term1003
+	JMP done1001
 
-skip972:
+skip1002:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -20745,7 +21095,7 @@ skip972:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done971:
+done1001:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -20984,40 +21334,40 @@ done971:
 	VMOVUPS Y12, 192(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip970
+	JLT strip1000
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched974
+	JLT fetched1004
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched974
+	JLT fetched1004
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched974
+	JLT fetched1004
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched974
+	JLT fetched1004
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched974
+	JLT fetched1004
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched974:
+fetched1004:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -21026,29 +21376,29 @@ fetched974:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile969
+	JNZ tile999
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel967
+	JMP panel997
 
-skip968:
+skip998:
 
-panel975:
+panel1005:
 	CMPQ CX, $1
-	JLT skip976
+	JLT skip1006
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile977:
+tile1007:
 	MOVQ $0, R10
 
-strip978:
+strip1008:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip980
+	JLT skip1010
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -21058,7 +21408,7 @@ strip978:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term981:
+term1011:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21067,10 +21417,10 @@ term981:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term981
-	JMP done979
+	JNZ term1011
+	JMP done1009
 
-skip980:
+skip1010:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -21078,7 +21428,7 @@ skip980:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done979:
+done1009:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -21140,37 +21490,37 @@ done979:
 	VMOVUPS Y12, 0(R9)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip978
+	JLT strip1008
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched982
+	JLT fetched1012
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched982
+	JLT fetched1012
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched982
+	JLT fetched1012
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched982
+	JLT fetched1012
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched982
+	JLT fetched1012
 	PREFETCHT1 256(R15)
 
-fetched982:
+fetched1012:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile977
+	JNZ tile1007
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel975
+	JMP panel1005
 
-skip976:
+skip1006:
 	VZEROUPPER
 	RET
 
@@ -21182,21 +21532,21 @@ TEXT ·fixedAHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel983:
+panel1013:
 	CMPQ CX, $4
-	JLT skip984
+	JLT skip1014
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile985:
+tile1015:
 	MOVQ $0, R10
 
-strip986:
+strip1016:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip988
+	JLT skip1018
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -21212,7 +21562,7 @@ strip986:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term989:
+term1019:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21230,10 +21580,10 @@ term989:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term989
-	JMP done987
+	JNZ term1019
+	JMP done1017
 
-skip988:
+skip1018:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -21247,20 +21597,20 @@ skip988:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done987:
+done1017:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip990
+	JLT skip1020
 	CMPQ BX, $1
-	JLT skip991
+	JLT skip1021
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term992:
+term1022:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21278,11 +21628,11 @@ term992:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term992
+	JNZ term1022
 
-skip991:
+skip1021:
 
-skip990:
+skip1020:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -21370,11 +21720,11 @@ skip990:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip993
+	JLT skip1023
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip993:
+skip1023:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y2, Y12, Y2
 	VMAXPS Y3, Y12, Y3
@@ -21459,11 +21809,11 @@ skip993:
 	VMOVUPS Y9, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip994
+	JLT skip1024
 	ADDQ R12, R13
 	PREFETCHT1 256(R13)
 
-skip994:
+skip1024:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y4, Y12, Y4
 	VMAXPS Y5, Y12, Y5
@@ -21545,11 +21895,11 @@ skip994:
 	VMOVUPS Y9, 544(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip995
+	JLT skip1025
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 
-skip995:
+skip1025:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y6, Y12, Y6
 	VMAXPS Y7, Y12, Y7
@@ -21628,47 +21978,47 @@ skip995:
 	VMOVUPS Y9, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip996
+	JLT skip1026
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 
-skip996:
+skip1026:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip986
+	JLT strip1016
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched997
+	JLT fetched1027
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched997
+	JLT fetched1027
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched997
+	JLT fetched1027
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched997
+	JLT fetched1027
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched997
+	JLT fetched1027
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched997:
+fetched1027:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -21677,29 +22027,29 @@ fetched997:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile985
+	JNZ tile1015
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel983
+	JMP panel1013
 
-skip984:
+skip1014:
 
-panel998:
+panel1028:
 	CMPQ CX, $1
-	JLT skip999
+	JLT skip1029
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1000:
+tile1030:
 	MOVQ $0, R10
 
-strip1001:
+strip1031:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1003
+	JLT skip1033
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -21709,7 +22059,7 @@ strip1001:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1004:
+term1034:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21718,10 +22068,10 @@ term1004:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1004
-	JMP done1002
+	JNZ term1034
+	JMP done1032
 
-skip1003:
+skip1033:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -21729,20 +22079,20 @@ skip1003:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done1002:
+done1032:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1005
+	JLT skip1035
 	CMPQ BX, $1
-	JLT skip1006
+	JLT skip1036
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term1007:
+term1037:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21751,11 +22101,11 @@ term1007:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1007
+	JNZ term1037
 
-skip1006:
+skip1036:
 
-skip1005:
+skip1035:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -21834,44 +22184,44 @@ skip1005:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1008
+	JLT skip1038
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip1008:
+skip1038:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1001
+	JLT strip1031
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1009
+	JLT fetched1039
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched1009
+	JLT fetched1039
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched1009
+	JLT fetched1039
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched1009
+	JLT fetched1039
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched1009
+	JLT fetched1039
 	PREFETCHT1 256(R15)
 
-fetched1009:
+fetched1039:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1000
+	JNZ tile1030
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel998
+	JMP panel1028
 
-skip999:
+skip1029:
 	VZEROUPPER
 	RET
 
@@ -21883,58 +22233,18 @@ TEXT ·movingAHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel1010:
+panel1040:
 	CMPQ CX, $2
-	JLT skip1011
+	JLT skip1041
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1012:
+tile1042:
 	MOVQ $0, R10
 
-strip1013:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip1015
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term1016:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	VBROADCASTSS 4(R11), Y12
-	VFMADD231PS Y8, Y12, Y4
-	VFMADD231PS Y9, Y12, Y5
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term1016
-	JMP done1014
-
-skip1015:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-	VMOVUPS 256(R13), Y4
-	VMOVUPS 288(R13), Y5
-
-done1014:
+strip1043:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -21948,9 +22258,25 @@ done1014:
 	VMULPS 32(R13), Y12, Y7
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1017
+	JLT skip1044
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 
-output1018:
+panel1045:
+	CMPQ R12, $2
+	JLT skip1046
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -21961,23 +22287,87 @@ output1018:
 	VBROADCASTSS 4(R11), Y12
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y12, Y7
-	DECQ R12
-	JNZ output1018
+	ADDQ $-2, R12
+	JMP panel1045
 
-skip1017:
+skip1046:
+
+panel1047:
+	CMPQ R12, $1
+	JLT skip1048
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ $-1, R12
+	JMP panel1047
+
+skip1048:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+
+skip1044:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip1050
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term1051:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VFMADD231PS Y8, Y12, Y4
+	VFMADD231PS Y9, Y12, Y5
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term1051
+	JMP done1049
+
+skip1050:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+	VMOVUPS 256(R13), Y4
+	VMOVUPS 288(R13), Y5
+
+done1049:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1019
+	JLT skip1052
 	CMPQ BX, $1
-	JLT skip1020
+	JLT skip1053
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term1021:
+term1054:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -21998,11 +22388,11 @@ term1021:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term1021
+	JNZ term1054
 
-skip1020:
+skip1053:
 
-skip1019:
+skip1052:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -22093,12 +22483,12 @@ skip1019:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1022
+	JLT skip1055
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip1022:
+skip1055:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y4, Y12, Y4
 	VMAXPS Y5, Y12, Y5
@@ -22183,97 +22573,64 @@ skip1022:
 	VMOVUPS Y11, 800(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1023
+	JLT skip1056
 	ADDQ R12, R13
 	PREFETCHT1 512(R13)
 	PREFETCHT1 768(R13)
 
-skip1023:
+skip1056:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1013
+	JLT strip1043
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1024
+	JLT fetched1057
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	CMPQ R12, $65
-	JLT fetched1024
+	JLT fetched1057
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $129
-	JLT fetched1024
+	JLT fetched1057
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $193
-	JLT fetched1024
+	JLT fetched1057
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $257
-	JLT fetched1024
+	JLT fetched1057
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 
-fetched1024:
+fetched1057:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1012
+	JNZ tile1042
 	ADDQ $2, BX
 	ADDQ $128, R9
 	ADDQ $-2, CX
-	JMP panel1010
+	JMP panel1040
 
-skip1011:
+skip1041:
 
-panel1025:
+panel1058:
 	CMPQ CX, $1
-	JLT skip1026
+	JLT skip1059
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1027:
+tile1060:
 	MOVQ $0, R10
 
-strip1028:
-	MOVQ (Steps_Terms+0)(AX), R12
-	CMPQ R12, $1
-	JLT skip1030
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ R8, R13
-	ADDQ R10, R13
-	ADDQ (Steps_W+0)(AX), R13
-	MOVQ BX, R11
-	SHLQ $2, R11
-	ADDQ (Steps_X+0)(AX), R11
-
-term1031:
-	VMOVUPS 0(R13), Y8
-	VMOVUPS 32(R13), Y9
-	VBROADCASTSS 0(R11), Y12
-	VFMADD231PS Y8, Y12, Y0
-	VFMADD231PS Y9, Y12, Y1
-	ADDQ (Steps_XStride+0)(AX), R11
-	ADDQ $256, R13
-	DECQ R12
-	JNZ term1031
-	JMP done1029
-
-skip1030:
-	MOVQ BX, R13
-	SHLQ $8, R13
-	ADDQ SI, R13
-	ADDQ R10, R13
-	VMOVUPS 0(R13), Y0
-	VMOVUPS 32(R13), Y1
-
-done1029:
+strip1061:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	MOVQ BX, R11
@@ -22284,9 +22641,20 @@ done1029:
 	VMULPS 32(R13), Y12, Y3
 	MOVQ (Steps_FurtherOutputs+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1032
+	JLT skip1062
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 
-output1033:
+panel1063:
+	CMPQ R12, $2
+	JLT skip1064
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
 	ADDQ $256, R13
 	ADDQ (Steps_ScalesStride+0)(AX), R11
 	VMOVUPS 0(R13), Y8
@@ -22294,23 +22662,75 @@ output1033:
 	VBROADCASTSS 0(R11), Y12
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
-	DECQ R12
-	JNZ output1033
+	ADDQ $-2, R12
+	JMP panel1063
 
-skip1032:
+skip1064:
+
+panel1065:
+	CMPQ R12, $1
+	JLT skip1066
+	ADDQ $256, R13
+	ADDQ (Steps_ScalesStride+0)(AX), R11
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ $-1, R12
+	JMP panel1065
+
+skip1066:
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+
+skip1062:
+	MOVQ (Steps_Terms+0)(AX), R12
+	CMPQ R12, $1
+	JLT skip1068
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ R8, R13
+	ADDQ R10, R13
+	ADDQ (Steps_W+0)(AX), R13
+	MOVQ BX, R11
+	SHLQ $2, R11
+	ADDQ (Steps_X+0)(AX), R11
+
+term1069:
+	VMOVUPS 0(R13), Y8
+	VMOVUPS 32(R13), Y9
+	VBROADCASTSS 0(R11), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	ADDQ (Steps_XStride+0)(AX), R11
+	ADDQ $256, R13
+	DECQ R12
+	JNZ term1069
+	JMP done1067
+
+skip1068:
+	MOVQ BX, R13
+	SHLQ $8, R13
+	ADDQ SI, R13
+	ADDQ R10, R13
+	VMOVUPS 0(R13), Y0
+	VMOVUPS 32(R13), Y1
+
+done1067:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1034
+	JLT skip1070
 	CMPQ BX, $1
-	JLT skip1035
+	JLT skip1071
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term1036:
+term1072:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -22325,11 +22745,11 @@ term1036:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $512, R13
 	DECQ R12
-	JNZ term1036
+	JNZ term1072
 
-skip1035:
+skip1071:
 
-skip1034:
+skip1070:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -22414,45 +22834,45 @@ skip1034:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1037
+	JLT skip1073
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 
-skip1037:
+skip1073:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1028
+	JLT strip1061
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1038
+	JLT fetched1074
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched1038
+	JLT fetched1074
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched1038
+	JLT fetched1074
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched1038
+	JLT fetched1074
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched1038
+	JLT fetched1074
 	PREFETCHT1 256(R15)
 
-fetched1038:
+fetched1074:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1027
+	JNZ tile1060
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel1025
+	JMP panel1058
 
-skip1026:
+skip1059:
 	VZEROUPPER
 	RET
 
@@ -22464,21 +22884,21 @@ TEXT ·sphereHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel1039:
+panel1075:
 	CMPQ CX, $4
-	JLT skip1040
+	JLT skip1076
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1041:
+tile1077:
 	MOVQ $0, R10
 
-strip1042:
+strip1078:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1044
+	JLT skip1080
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -22494,7 +22914,7 @@ strip1042:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1045:
+term1081:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -22512,10 +22932,10 @@ term1045:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1045
-	JMP done1043
+	JNZ term1081
+	JMP done1079
 
-skip1044:
+skip1080:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -22529,20 +22949,20 @@ skip1044:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done1043:
+done1079:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1046
+	JLT skip1082
 	CMPQ BX, $1
-	JLT skip1047
+	JLT skip1083
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term1048:
+term1084:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -22560,16 +22980,16 @@ term1048:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term1048
+	JNZ term1084
 
-skip1047:
+skip1083:
 
-skip1046:
+skip1082:
 	CMPQ BX, $1
-	JLT skip1050
-	JMP done1049
+	JLT skip1086
+	JMP done1085
 
-skip1050:
+skip1086:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -22581,7 +23001,7 @@ skip1050:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1051
+	JLT skip1087
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -22591,16 +23011,16 @@ skip1050:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip1051:
+skip1087:
 
-done1049:
+done1085:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip1053
+	JLT skip1089
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -22619,9 +23039,9 @@ done1049:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip1054
+	JLT skip1090
 
-follow1055:
+follow1091:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -22651,7 +23071,7 @@ follow1055:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip1056
+	JLT skip1092
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -22660,7 +23080,7 @@ follow1055:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other1057:
+other1093:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -22671,17 +23091,17 @@ other1057:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other1057
+	JNZ other1093
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip1056:
+skip1092:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow1055
+	JNZ follow1091
 
-skip1054:
+skip1090:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -22711,7 +23131,7 @@ skip1054:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near1058
+	JEQ near1094
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -22721,7 +23141,7 @@ skip1054:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near1058:
+near1094:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -22741,15 +23161,15 @@ near1058:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done1052
+	JMP done1088
 
-skip1053:
+skip1089:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done1052:
+done1088:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -22874,20 +23294,20 @@ done1052:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1059
+	JLT skip1095
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip1059:
+skip1095:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $256, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip1061
+	JLT skip1097
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -22906,9 +23326,9 @@ skip1059:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip1062
+	JLT skip1098
 
-follow1063:
+follow1099:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -22938,7 +23358,7 @@ follow1063:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip1064
+	JLT skip1100
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -22947,7 +23367,7 @@ follow1063:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other1065:
+other1101:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -22958,17 +23378,17 @@ other1065:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other1065
+	JNZ other1101
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip1064:
+skip1100:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow1063
+	JNZ follow1099
 
-skip1062:
+skip1098:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -22998,7 +23418,7 @@ skip1062:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near1066
+	JEQ near1102
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -23008,7 +23428,7 @@ skip1062:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near1066:
+near1102:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -23028,15 +23448,15 @@ near1066:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done1060
+	JMP done1096
 
-skip1061:
+skip1097:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done1060:
+done1096:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -23158,20 +23578,20 @@ done1060:
 	VMOVUPS Y11, 1056(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1067
+	JLT skip1103
 	ADDQ R12, R13
 	PREFETCHT1 768(R13)
 	PREFETCHT1 1024(R13)
 	PREFETCHT1 1280(R13)
 
-skip1067:
+skip1103:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $512, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip1069
+	JLT skip1105
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -23190,9 +23610,9 @@ skip1067:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip1070
+	JLT skip1106
 
-follow1071:
+follow1107:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -23222,7 +23642,7 @@ follow1071:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip1072
+	JLT skip1108
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -23231,7 +23651,7 @@ follow1071:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other1073:
+other1109:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -23242,17 +23662,17 @@ other1073:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other1073
+	JNZ other1109
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip1072:
+skip1108:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow1071
+	JNZ follow1107
 
-skip1070:
+skip1106:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -23282,7 +23702,7 @@ skip1070:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near1074
+	JEQ near1110
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -23292,7 +23712,7 @@ skip1070:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near1074:
+near1110:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -23312,15 +23732,15 @@ near1074:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done1068
+	JMP done1104
 
-skip1069:
+skip1105:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done1068:
+done1104:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -23439,20 +23859,20 @@ done1068:
 	VMOVUPS Y11, 1824(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1075
+	JLT skip1111
 	ADDQ R12, R13
 	PREFETCHT1 1536(R13)
 	PREFETCHT1 1792(R13)
 	PREFETCHT1 2048(R13)
 
-skip1075:
+skip1111:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $768, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip1077
+	JLT skip1113
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -23471,9 +23891,9 @@ skip1075:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip1078
+	JLT skip1114
 
-follow1079:
+follow1115:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -23503,7 +23923,7 @@ follow1079:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip1080
+	JLT skip1116
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -23512,7 +23932,7 @@ follow1079:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other1081:
+other1117:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -23523,17 +23943,17 @@ other1081:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other1081
+	JNZ other1117
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip1080:
+skip1116:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow1079
+	JNZ follow1115
 
-skip1078:
+skip1114:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -23563,7 +23983,7 @@ skip1078:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near1082
+	JEQ near1118
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -23573,7 +23993,7 @@ skip1078:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near1082:
+near1118:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -23593,15 +24013,15 @@ near1082:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done1076
+	JMP done1112
 
-skip1077:
+skip1113:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done1076:
+done1112:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -23717,49 +24137,49 @@ done1076:
 	VMOVUPS Y11, 2592(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1083
+	JLT skip1119
 	ADDQ R12, R13
 	PREFETCHT1 2304(R13)
 	PREFETCHT1 2560(R13)
 	PREFETCHT1 2816(R13)
 
-skip1083:
+skip1119:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1042
+	JLT strip1078
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1084
+	JLT fetched1120
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched1084
+	JLT fetched1120
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched1084
+	JLT fetched1120
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched1084
+	JLT fetched1120
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched1084
+	JLT fetched1120
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched1084:
+fetched1120:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -23768,29 +24188,29 @@ fetched1084:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1041
+	JNZ tile1077
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel1039
+	JMP panel1075
 
-skip1040:
+skip1076:
 
-panel1085:
+panel1121:
 	CMPQ CX, $1
-	JLT skip1086
+	JLT skip1122
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1087:
+tile1123:
 	MOVQ $0, R10
 
-strip1088:
+strip1124:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1090
+	JLT skip1126
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -23800,7 +24220,7 @@ strip1088:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1091:
+term1127:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -23809,10 +24229,10 @@ term1091:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1091
-	JMP done1089
+	JNZ term1127
+	JMP done1125
 
-skip1090:
+skip1126:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -23820,20 +24240,20 @@ skip1090:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done1089:
+done1125:
 	MOVQ BX, R11
 	SHLQ $2, R11
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1092
+	JLT skip1128
 	CMPQ BX, $1
-	JLT skip1093
+	JLT skip1129
 	MOVQ BX, R12
 	MOVQ DI, R13
 	ADDQ R10, R13
 
-term1094:
+term1130:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -23842,16 +24262,16 @@ term1094:
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	ADDQ $768, R13
 	DECQ R12
-	JNZ term1094
+	JNZ term1130
 
-skip1093:
+skip1129:
 
-skip1092:
+skip1128:
 	CMPQ BX, $1
-	JLT skip1096
-	JMP done1095
+	JLT skip1132
+	JMP done1131
 
-skip1096:
+skip1132:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VXORPS Y12, Y12, Y12
@@ -23863,7 +24283,7 @@ skip1096:
 	VMOVUPS Y12, -992(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1097
+	JLT skip1133
 	ADDQ R12, R13
 	PREFETCHT1 -1792(R13)
 	PREFETCHT1 -1536(R13)
@@ -23873,16 +24293,16 @@ skip1096:
 	PREFETCHT1 -512(R13)
 	PREFETCHT1 -256(R13)
 
-skip1097:
+skip1133:
 
-done1095:
+done1131:
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
 	ADDQ $0, R12
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
-	JLT skip1099
+	JLT skip1135
 	MOVQ DX, (Steps_Spilled+0)(AX)
 	MOVQ SI, (Steps_Spilled+8)(AX)
 	MOVQ R9, (Steps_Spilled+16)(AX)
@@ -23901,9 +24321,9 @@ done1095:
 	MOVQ R13, R9
 	MOVQ (SphereStep_Follows+0)(R12), DX
 	CMPQ DX, $1
-	JLT skip1100
+	JLT skip1136
 
-follow1101:
+follow1137:
 	ADDQ $-256, R12
 	ADDQ $-768, SI
 	VMOVUPS 0(SI), Y8
@@ -23933,7 +24353,7 @@ follow1101:
 	VFMADD231PS 288(SI), Y13, Y14
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
-	JLT skip1102
+	JLT skip1138
 	MOVQ R15, (Steps_Spilled+24)(AX)
 	MOVQ R11, (Steps_Spilled+32)(AX)
 	MOVQ CX, (Steps_Spilled+40)(AX)
@@ -23942,7 +24362,7 @@ follow1101:
 	MOVQ R12, R11
 	MOVQ R9, CX
 
-other1103:
+other1139:
 	ADDQ $-256, CX
 	VBROADCASTSS (SphereStep_Overlaps+0)(R11), Y12
 	VMOVUPS -1792(CX), Y13
@@ -23953,17 +24373,17 @@ other1103:
 	VMOVUPS Y13, -1760(CX)
 	ADDQ $4, R11
 	DECQ R15
-	JNZ other1103
+	JNZ other1139
 	MOVQ (Steps_Spilled+24)(AX), R15
 	MOVQ (Steps_Spilled+32)(AX), R11
 	MOVQ (Steps_Spilled+40)(AX), CX
 
-skip1102:
+skip1138:
 	ADDQ $-256, R9
 	DECQ DX
-	JNZ follow1101
+	JNZ follow1137
 
-skip1100:
+skip1136:
 	MOVQ (Steps_Spilled+0)(AX), DX
 	MOVQ (Steps_Spilled+8)(AX), SI
 	MOVQ (Steps_Spilled+16)(AX), R9
@@ -23993,7 +24413,7 @@ skip1100:
 	VBROADCASTSS (SphereStep_limit+0)(R12), Y14
 	VCMPPS $30, Y14, Y13, Y15
 	VTESTPS Y15, Y15
-	JEQ near1104
+	JEQ near1140
 	VADDPS Y8, Y12, Y10
 	VSQRTPS Y10, Y10
 	VDIVPS Y10, Y12, Y10
@@ -24003,7 +24423,7 @@ skip1100:
 	VDIVPS Y11, Y12, Y11
 	VSUBPS Y12, Y11, Y11
 
-near1104:
+near1140:
 	VADDPS Y12, Y8, Y8
 	VFMADD231PS Y10, Y8, Y8
 	VMOVUPS Y8, -1280(R13)
@@ -24023,15 +24443,15 @@ near1104:
 	VMOVUPS Y8, -256(R13)
 	VFMADD213PS -480(R13), Y12, Y9
 	VMOVUPS Y9, -224(R13)
-	JMP done1098
+	JMP done1134
 
-skip1099:
+skip1135:
 	MOVQ DI, R13
 	ADDQ R10, R13
 	VMOVUPS -1536(R13), Y10
 	VMOVUPS -1504(R13), Y11
 
-done1098:
+done1134:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VBROADCASTSS (SphereStep_DecayB+0)(R12), Y12
@@ -24147,46 +24567,46 @@ done1098:
 	VMOVUPS Y11, 288(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1105
+	JLT skip1141
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 	PREFETCHT1 256(R13)
 	PREFETCHT1 512(R13)
 
-skip1105:
+skip1141:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1088
+	JLT strip1124
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1106
+	JLT fetched1142
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched1106
+	JLT fetched1142
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched1106
+	JLT fetched1142
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched1106
+	JLT fetched1142
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched1106
+	JLT fetched1142
 	PREFETCHT1 256(R15)
 
-fetched1106:
+fetched1142:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1087
+	JNZ tile1123
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel1085
+	JMP panel1121
 
-skip1086:
+skip1122:
 	VZEROUPPER
 	RET
 
@@ -24198,21 +24618,21 @@ TEXT ·valuesHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel1107:
+panel1143:
 	CMPQ CX, $4
-	JLT skip1108
+	JLT skip1144
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1109:
+tile1145:
 	MOVQ $0, R10
 
-strip1110:
+strip1146:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1112
+	JLT skip1148
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -24228,7 +24648,7 @@ strip1110:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1113:
+term1149:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -24246,10 +24666,10 @@ term1113:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1113
-	JMP done1111
+	JNZ term1149
+	JMP done1147
 
-skip1112:
+skip1148:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -24263,7 +24683,7 @@ skip1112:
 	VMOVUPS 768(R13), Y6
 	VMOVUPS 800(R13), Y7
 
-done1111:
+done1147:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -24494,40 +24914,40 @@ done1111:
 	VMOVUPS Y11, 800(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1110
+	JLT strip1146
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1114
+	JLT fetched1150
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	PREFETCHT1 192(R15)
 	CMPQ R12, $65
-	JLT fetched1114
+	JLT fetched1150
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	CMPQ R12, $129
-	JLT fetched1114
+	JLT fetched1150
 	PREFETCHT1 512(R15)
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $193
-	JLT fetched1114
+	JLT fetched1150
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 	PREFETCHT1 960(R15)
 	CMPQ R12, $257
-	JLT fetched1114
+	JLT fetched1150
 	PREFETCHT1 1024(R15)
 	PREFETCHT1 1088(R15)
 	PREFETCHT1 1152(R15)
 	PREFETCHT1 1216(R15)
 
-fetched1114:
+fetched1150:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -24536,29 +24956,29 @@ fetched1114:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1109
+	JNZ tile1145
 	ADDQ $4, BX
 	ADDQ $256, R9
 	ADDQ $-4, CX
-	JMP panel1107
+	JMP panel1143
 
-skip1108:
+skip1144:
 
-panel1115:
+panel1151:
 	CMPQ CX, $1
-	JLT skip1116
+	JLT skip1152
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1117:
+tile1153:
 	MOVQ $0, R10
 
-strip1118:
+strip1154:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1120
+	JLT skip1156
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -24568,7 +24988,7 @@ strip1118:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1121:
+term1157:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -24577,10 +24997,10 @@ term1121:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1121
-	JMP done1119
+	JNZ term1157
+	JMP done1155
 
-skip1120:
+skip1156:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -24588,7 +25008,7 @@ skip1120:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done1119:
+done1155:
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -24648,37 +25068,37 @@ done1119:
 	VMOVUPS Y11, 32(R13)
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1118
+	JLT strip1154
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1122
+	JLT fetched1158
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched1122
+	JLT fetched1158
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched1122
+	JLT fetched1158
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched1122
+	JLT fetched1158
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched1122
+	JLT fetched1158
 	PREFETCHT1 256(R15)
 
-fetched1122:
+fetched1158:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1117
+	JNZ tile1153
 	ADDQ $1, BX
 	ADDQ $64, R9
 	ADDQ $-1, CX
-	JMP panel1115
+	JMP panel1151
 
-skip1116:
+skip1152:
 	VZEROUPPER
 	RET
 
@@ -24697,36 +25117,36 @@ TEXT ·walkRampAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1123:
+tile1159:
 	MOVQ $4, CX
 
-strip1124:
+strip1160:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1125
+	JLT skip1161
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1126:
+term1162:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1126
+	JNZ term1162
 
-skip1125:
+skip1161:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1124
+	JNZ strip1160
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -24734,12 +25154,12 @@ skip1125:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1123
+	JNZ tile1159
 
-panel1127:
+panel1163:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1129
+	JLT skip1165
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -24750,13 +25170,13 @@ panel1127:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1130:
+tile1166:
 	MOVQ $4, CX
 
-strip1131:
+strip1167:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1133
+	JLT skip1169
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -24771,7 +25191,7 @@ strip1131:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1134:
+term1170:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -24791,10 +25211,10 @@ term1134:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1134
-	JMP done1132
+	JNZ term1170
+	JMP done1168
 
-skip1133:
+skip1169:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -24804,16 +25224,16 @@ skip1133:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1132:
+done1168:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1135
+	JLT skip1171
 	MOVQ R8, R13
 
-term1136:
+term1172:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -24833,9 +25253,9 @@ term1136:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1136
+	JNZ term1172
 
-skip1135:
+skip1171:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -24849,7 +25269,7 @@ skip1135:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1131
+	JNZ strip1167
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -24859,16 +25279,16 @@ skip1135:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1130
+	JNZ tile1166
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1128
+	JMP found1164
 
-skip1129:
+skip1165:
 	CMPQ SI, $1
-	JLT skip1137
+	JLT skip1173
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -24879,13 +25299,13 @@ skip1129:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1138:
+tile1174:
 	MOVQ $4, CX
 
-strip1139:
+strip1175:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1141
+	JLT skip1177
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -24894,7 +25314,7 @@ strip1139:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1142:
+term1178:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -24905,23 +25325,23 @@ term1142:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1142
-	JMP done1140
+	JNZ term1178
+	JMP done1176
 
-skip1141:
+skip1177:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1140:
+done1176:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1143
+	JLT skip1179
 	MOVQ R8, R13
 
-term1144:
+term1180:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -24932,9 +25352,9 @@ term1144:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1144
+	JNZ term1180
 
-skip1143:
+skip1179:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -24942,7 +25362,7 @@ skip1143:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1139
+	JNZ strip1175
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -24952,18 +25372,18 @@ skip1143:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1138
+	JNZ tile1174
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1128
+	JMP found1164
 
-skip1137:
+skip1173:
 	VZEROUPPER
 	RET
 
-found1128:
+found1164:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -24975,7 +25395,7 @@ found1128:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1145:
+sample1181:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -24995,29 +25415,29 @@ sample1145:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1146:
+tile1182:
 	MOVQ $4, CX
 
-strip1147:
+strip1183:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1148
+	JLT skip1184
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1149:
+term1185:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1149
+	JNZ term1185
 
-skip1148:
+skip1184:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	VMOVUPS 0(R14), Y10
@@ -25054,7 +25474,7 @@ skip1148:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1147
+	JNZ strip1183
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25064,7 +25484,7 @@ skip1148:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1146
+	JNZ tile1182
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -25079,8 +25499,8 @@ skip1148:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1145
-	JMP panel1127
+	JNZ sample1181
+	JMP panel1163
 	VZEROUPPER
 	RET
 
@@ -25099,36 +25519,36 @@ TEXT ·walkPiecewiseAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1150:
+tile1186:
 	MOVQ $4, CX
 
-strip1151:
+strip1187:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1152
+	JLT skip1188
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1153:
+term1189:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1153
+	JNZ term1189
 
-skip1152:
+skip1188:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1151
+	JNZ strip1187
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -25136,12 +25556,12 @@ skip1152:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1150
+	JNZ tile1186
 
-panel1154:
+panel1190:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1156
+	JLT skip1192
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -25152,13 +25572,13 @@ panel1154:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1157:
+tile1193:
 	MOVQ $4, CX
 
-strip1158:
+strip1194:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1160
+	JLT skip1196
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -25173,7 +25593,7 @@ strip1158:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1161:
+term1197:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -25193,10 +25613,10 @@ term1161:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1161
-	JMP done1159
+	JNZ term1197
+	JMP done1195
 
-skip1160:
+skip1196:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -25206,16 +25626,16 @@ skip1160:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1159:
+done1195:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1162
+	JLT skip1198
 	MOVQ R8, R13
 
-term1163:
+term1199:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -25235,9 +25655,9 @@ term1163:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1163
+	JNZ term1199
 
-skip1162:
+skip1198:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -25251,7 +25671,7 @@ skip1162:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1158
+	JNZ strip1194
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25261,16 +25681,16 @@ skip1162:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1157
+	JNZ tile1193
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1155
+	JMP found1191
 
-skip1156:
+skip1192:
 	CMPQ SI, $1
-	JLT skip1164
+	JLT skip1200
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -25281,13 +25701,13 @@ skip1156:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1165:
+tile1201:
 	MOVQ $4, CX
 
-strip1166:
+strip1202:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1168
+	JLT skip1204
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -25296,7 +25716,7 @@ strip1166:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1169:
+term1205:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -25307,23 +25727,23 @@ term1169:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1169
-	JMP done1167
+	JNZ term1205
+	JMP done1203
 
-skip1168:
+skip1204:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1167:
+done1203:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1170
+	JLT skip1206
 	MOVQ R8, R13
 
-term1171:
+term1207:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -25334,9 +25754,9 @@ term1171:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1171
+	JNZ term1207
 
-skip1170:
+skip1206:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -25344,7 +25764,7 @@ skip1170:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1166
+	JNZ strip1202
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25354,18 +25774,18 @@ skip1170:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1165
+	JNZ tile1201
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1155
+	JMP found1191
 
-skip1164:
+skip1200:
 	VZEROUPPER
 	RET
 
-found1155:
+found1191:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -25377,7 +25797,7 @@ found1155:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1172:
+sample1208:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -25397,29 +25817,29 @@ sample1172:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1173:
+tile1209:
 	MOVQ $4, CX
 
-strip1174:
+strip1210:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1175
+	JLT skip1211
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1176:
+term1212:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1176
+	JNZ term1212
 
-skip1175:
+skip1211:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	VMOVUPS 64(R14), Y6
@@ -25429,7 +25849,7 @@ skip1175:
 	MOVL 0(R14), R12
 	MOVQ R14, R13
 
-piece1177:
+piece1213:
 	VMOVUPS 128(R13), Y10
 	VMOVUPS 192(R13), Y11
 	VMOVUPS 256(R13), Y12
@@ -25441,7 +25861,7 @@ piece1177:
 	VBLENDVPS Y15, Y12, Y7, Y7
 	ADDQ $192, R13
 	DECQ R12
-	JNZ piece1177
+	JNZ piece1213
 	VFMADD231PS Y4, Y8, Y6
 	VFMADD231PS Y5, Y9, Y7
 	VMULPS Y0, Y8, Y8
@@ -25467,7 +25887,7 @@ piece1177:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1174
+	JNZ strip1210
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25477,7 +25897,7 @@ piece1177:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1173
+	JNZ tile1209
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -25492,8 +25912,8 @@ piece1177:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1172
-	JMP panel1154
+	JNZ sample1208
+	JMP panel1190
 	VZEROUPPER
 	RET
 
@@ -25512,36 +25932,36 @@ TEXT ·walkPolynomialAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1178:
+tile1214:
 	MOVQ $4, CX
 
-strip1179:
+strip1215:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1180
+	JLT skip1216
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1181:
+term1217:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1181
+	JNZ term1217
 
-skip1180:
+skip1216:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1179
+	JNZ strip1215
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -25549,12 +25969,12 @@ skip1180:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1178
+	JNZ tile1214
 
-panel1182:
+panel1218:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1184
+	JLT skip1220
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -25565,13 +25985,13 @@ panel1182:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1185:
+tile1221:
 	MOVQ $4, CX
 
-strip1186:
+strip1222:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1188
+	JLT skip1224
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -25586,7 +26006,7 @@ strip1186:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1189:
+term1225:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -25606,10 +26026,10 @@ term1189:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1189
-	JMP done1187
+	JNZ term1225
+	JMP done1223
 
-skip1188:
+skip1224:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -25619,16 +26039,16 @@ skip1188:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1187:
+done1223:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1190
+	JLT skip1226
 	MOVQ R8, R13
 
-term1191:
+term1227:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -25648,9 +26068,9 @@ term1191:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1191
+	JNZ term1227
 
-skip1190:
+skip1226:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -25664,7 +26084,7 @@ skip1190:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1186
+	JNZ strip1222
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25674,16 +26094,16 @@ skip1190:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1185
+	JNZ tile1221
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1183
+	JMP found1219
 
-skip1184:
+skip1220:
 	CMPQ SI, $1
-	JLT skip1192
+	JLT skip1228
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -25694,13 +26114,13 @@ skip1184:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1193:
+tile1229:
 	MOVQ $4, CX
 
-strip1194:
+strip1230:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1196
+	JLT skip1232
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -25709,7 +26129,7 @@ strip1194:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1197:
+term1233:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -25720,23 +26140,23 @@ term1197:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1197
-	JMP done1195
+	JNZ term1233
+	JMP done1231
 
-skip1196:
+skip1232:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1195:
+done1231:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1198
+	JLT skip1234
 	MOVQ R8, R13
 
-term1199:
+term1235:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -25747,9 +26167,9 @@ term1199:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1199
+	JNZ term1235
 
-skip1198:
+skip1234:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -25757,7 +26177,7 @@ skip1198:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1194
+	JNZ strip1230
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25767,18 +26187,18 @@ skip1198:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1193
+	JNZ tile1229
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1183
+	JMP found1219
 
-skip1192:
+skip1228:
 	VZEROUPPER
 	RET
 
-found1183:
+found1219:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -25790,7 +26210,7 @@ found1183:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1200:
+sample1236:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -25810,29 +26230,29 @@ sample1200:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1201:
+tile1237:
 	MOVQ $4, CX
 
-strip1202:
+strip1238:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1203
+	JLT skip1239
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1204:
+term1240:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1204
+	JNZ term1240
 
-skip1203:
+skip1239:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	VMOVUPS 64(R14), Y10
@@ -25845,10 +26265,10 @@ skip1203:
 	VFMADD213PS Y11, Y5, Y7
 	MOVL 0(R14), R12
 	CMPQ R12, $1
-	JLT skip1205
+	JLT skip1241
 	MOVQ R14, R13
 
-power1206:
+power1242:
 	VMOVUPS 192(R13), Y10
 	VFMADD213PS Y6, Y4, Y8
 	VFMADD213PS Y10, Y4, Y6
@@ -25856,9 +26276,9 @@ power1206:
 	VFMADD213PS Y10, Y5, Y7
 	ADDQ $64, R13
 	DECQ R12
-	JNZ power1206
+	JNZ power1242
 
-skip1205:
+skip1241:
 	VMULPS Y0, Y8, Y8
 	VMULPS Y1, Y9, Y9
 	VMOVUPS Y8, 0(R9)
@@ -25882,7 +26302,7 @@ skip1205:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1202
+	JNZ strip1238
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -25892,7 +26312,7 @@ skip1205:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1201
+	JNZ tile1237
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -25907,8 +26327,8 @@ skip1205:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1200
-	JMP panel1182
+	JNZ sample1236
+	JMP panel1218
 	VZEROUPPER
 	RET
 
@@ -25927,36 +26347,36 @@ TEXT ·walkRationalAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1207:
+tile1243:
 	MOVQ $4, CX
 
-strip1208:
+strip1244:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1209
+	JLT skip1245
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1210:
+term1246:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1210
+	JNZ term1246
 
-skip1209:
+skip1245:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1208
+	JNZ strip1244
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -25964,12 +26384,12 @@ skip1209:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1207
+	JNZ tile1243
 
-panel1211:
+panel1247:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1213
+	JLT skip1249
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -25980,13 +26400,13 @@ panel1211:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1214:
+tile1250:
 	MOVQ $4, CX
 
-strip1215:
+strip1251:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1217
+	JLT skip1253
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -26001,7 +26421,7 @@ strip1215:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1218:
+term1254:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -26021,10 +26441,10 @@ term1218:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1218
-	JMP done1216
+	JNZ term1254
+	JMP done1252
 
-skip1217:
+skip1253:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -26034,16 +26454,16 @@ skip1217:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1216:
+done1252:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1219
+	JLT skip1255
 	MOVQ R8, R13
 
-term1220:
+term1256:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -26063,9 +26483,9 @@ term1220:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1220
+	JNZ term1256
 
-skip1219:
+skip1255:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -26079,7 +26499,7 @@ skip1219:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1215
+	JNZ strip1251
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26089,16 +26509,16 @@ skip1219:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1214
+	JNZ tile1250
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1212
+	JMP found1248
 
-skip1213:
+skip1249:
 	CMPQ SI, $1
-	JLT skip1221
+	JLT skip1257
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -26109,13 +26529,13 @@ skip1213:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1222:
+tile1258:
 	MOVQ $4, CX
 
-strip1223:
+strip1259:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1225
+	JLT skip1261
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -26124,7 +26544,7 @@ strip1223:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1226:
+term1262:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -26135,23 +26555,23 @@ term1226:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1226
-	JMP done1224
+	JNZ term1262
+	JMP done1260
 
-skip1225:
+skip1261:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1224:
+done1260:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1227
+	JLT skip1263
 	MOVQ R8, R13
 
-term1228:
+term1264:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -26162,9 +26582,9 @@ term1228:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1228
+	JNZ term1264
 
-skip1227:
+skip1263:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -26172,7 +26592,7 @@ skip1227:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1223
+	JNZ strip1259
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26182,18 +26602,18 @@ skip1227:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1222
+	JNZ tile1258
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1212
+	JMP found1248
 
-skip1221:
+skip1257:
 	VZEROUPPER
 	RET
 
-found1212:
+found1248:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -26205,7 +26625,7 @@ found1212:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1229:
+sample1265:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -26225,29 +26645,29 @@ sample1229:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1230:
+tile1266:
 	MOVQ $4, CX
 
-strip1231:
+strip1267:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1232
+	JLT skip1268
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1233:
+term1269:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1233
+	JNZ term1269
 
-skip1232:
+skip1268:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	VMOVUPS ((const_rationalLow*64)+0)(R14), Y10
@@ -26369,7 +26789,7 @@ skip1232:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1231
+	JNZ strip1267
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26379,7 +26799,7 @@ skip1232:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1230
+	JNZ tile1266
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -26394,8 +26814,8 @@ skip1232:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1229
-	JMP panel1211
+	JNZ sample1265
+	JMP panel1247
 	VZEROUPPER
 	RET
 
@@ -26414,36 +26834,36 @@ TEXT ·walkSplineAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1234:
+tile1270:
 	MOVQ $4, CX
 
-strip1235:
+strip1271:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1236
+	JLT skip1272
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1237:
+term1273:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1237
+	JNZ term1273
 
-skip1236:
+skip1272:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1235
+	JNZ strip1271
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -26451,12 +26871,12 @@ skip1236:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1234
+	JNZ tile1270
 
-panel1238:
+panel1274:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1240
+	JLT skip1276
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -26467,13 +26887,13 @@ panel1238:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1241:
+tile1277:
 	MOVQ $4, CX
 
-strip1242:
+strip1278:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1244
+	JLT skip1280
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -26488,7 +26908,7 @@ strip1242:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1245:
+term1281:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -26508,10 +26928,10 @@ term1245:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1245
-	JMP done1243
+	JNZ term1281
+	JMP done1279
 
-skip1244:
+skip1280:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -26521,16 +26941,16 @@ skip1244:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1243:
+done1279:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1246
+	JLT skip1282
 	MOVQ R8, R13
 
-term1247:
+term1283:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -26550,9 +26970,9 @@ term1247:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1247
+	JNZ term1283
 
-skip1246:
+skip1282:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -26566,7 +26986,7 @@ skip1246:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1242
+	JNZ strip1278
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26576,16 +26996,16 @@ skip1246:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1241
+	JNZ tile1277
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1239
+	JMP found1275
 
-skip1240:
+skip1276:
 	CMPQ SI, $1
-	JLT skip1248
+	JLT skip1284
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -26596,13 +27016,13 @@ skip1240:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1249:
+tile1285:
 	MOVQ $4, CX
 
-strip1250:
+strip1286:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1252
+	JLT skip1288
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -26611,7 +27031,7 @@ strip1250:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1253:
+term1289:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -26622,23 +27042,23 @@ term1253:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1253
-	JMP done1251
+	JNZ term1289
+	JMP done1287
 
-skip1252:
+skip1288:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1251:
+done1287:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1254
+	JLT skip1290
 	MOVQ R8, R13
 
-term1255:
+term1291:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -26649,9 +27069,9 @@ term1255:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1255
+	JNZ term1291
 
-skip1254:
+skip1290:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -26659,7 +27079,7 @@ skip1254:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1250
+	JNZ strip1286
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26669,18 +27089,18 @@ skip1254:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1249
+	JNZ tile1285
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1239
+	JMP found1275
 
-skip1248:
+skip1284:
 	VZEROUPPER
 	RET
 
-found1239:
+found1275:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -26692,7 +27112,7 @@ found1239:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1256:
+sample1292:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -26712,34 +27132,34 @@ sample1256:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1257:
+tile1293:
 	MOVQ $4, CX
 
-strip1258:
+strip1294:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1259
+	JLT skip1295
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1260:
+term1296:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1260
+	JNZ term1296
 
-skip1259:
+skip1295:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	MOVL ((const_splineFrequency*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip1261
+	JLT skip1297
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VMULPS ((const_splineFrequency*64)+0)(R14), Y4, Y6
@@ -26753,14 +27173,14 @@ skip1259:
 	VFMADD231PS ((const_splineBackLow*64)+0)(R14), Y7, Y5
 	VMOVUPS Y7, 288(R13)
 
-skip1261:
+skip1297:
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y10
 	VMOVUPS Y10, Y8
 	VMOVUPS Y10, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
-split1262:
+split1298:
 	VMOVUPS ((const_splineHeader*64)+0)(R13), Y10
 	VMOVUPS ((const_splineHeader*64)+64)(R13), Y11
 	VCMPPS $30, Y10, Y4, Y15
@@ -26771,7 +27191,7 @@ split1262:
 	VPADDD Y15, Y9, Y9
 	ADDQ $128, R13
 	DECQ R12
-	JNZ split1262
+	JNZ split1298
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
 	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y10
@@ -26856,12 +27276,12 @@ split1262:
 	VFMADD213PS Y11, Y5, Y7
 	MOVL ((const_splineRise*64)+0)(R14), R12
 	CMPQ R12, $1
-	JLT skip1263
+	JLT skip1299
 	VMOVUPS ((const_splineRise*64)+0)(R14), Y10
 	VFMADD231PS 256(R13), Y10, Y6
 	VFMADD231PS 288(R13), Y10, Y7
 
-skip1263:
+skip1299:
 	VMULPS Y0, Y8, Y8
 	VMULPS Y1, Y9, Y9
 	VMOVUPS Y8, 0(R9)
@@ -26885,7 +27305,7 @@ skip1263:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1258
+	JNZ strip1294
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -26895,7 +27315,7 @@ skip1263:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1257
+	JNZ tile1293
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -26910,8 +27330,8 @@ skip1263:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1256
-	JMP panel1238
+	JNZ sample1292
+	JMP panel1274
 	VZEROUPPER
 	RET
 
@@ -26930,36 +27350,36 @@ TEXT ·walkHyperbolicAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1264:
+tile1300:
 	MOVQ $4, CX
 
-strip1265:
+strip1301:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1266
+	JLT skip1302
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1267:
+term1303:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1267
+	JNZ term1303
 
-skip1266:
+skip1302:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1265
+	JNZ strip1301
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -26967,12 +27387,12 @@ skip1266:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1264
+	JNZ tile1300
 
-panel1268:
+panel1304:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1270
+	JLT skip1306
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -26983,13 +27403,13 @@ panel1268:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1271:
+tile1307:
 	MOVQ $4, CX
 
-strip1272:
+strip1308:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1274
+	JLT skip1310
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -27004,7 +27424,7 @@ strip1272:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1275:
+term1311:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -27024,10 +27444,10 @@ term1275:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1275
-	JMP done1273
+	JNZ term1311
+	JMP done1309
 
-skip1274:
+skip1310:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -27037,16 +27457,16 @@ skip1274:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1273:
+done1309:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1276
+	JLT skip1312
 	MOVQ R8, R13
 
-term1277:
+term1313:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -27066,9 +27486,9 @@ term1277:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1277
+	JNZ term1313
 
-skip1276:
+skip1312:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	VMOVUPS Y2, 256(R9)
@@ -27082,7 +27502,7 @@ skip1276:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1272
+	JNZ strip1308
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -27092,16 +27512,16 @@ skip1276:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1271
+	JNZ tile1307
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1269
+	JMP found1305
 
-skip1270:
+skip1306:
 	CMPQ SI, $1
-	JLT skip1278
+	JLT skip1314
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -27112,13 +27532,13 @@ skip1270:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1279:
+tile1315:
 	MOVQ $4, CX
 
-strip1280:
+strip1316:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1282
+	JLT skip1318
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -27127,7 +27547,7 @@ strip1280:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1283:
+term1319:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -27138,23 +27558,23 @@ term1283:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1283
-	JMP done1281
+	JNZ term1319
+	JMP done1317
 
-skip1282:
+skip1318:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1281:
+done1317:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1284
+	JLT skip1320
 	MOVQ R8, R13
 
-term1285:
+term1321:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -27165,9 +27585,9 @@ term1285:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1285
+	JNZ term1321
 
-skip1284:
+skip1320:
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 32(R9)
 	ADDQ $64, DI
@@ -27175,7 +27595,7 @@ skip1284:
 	ADDQ $64, R9
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1280
+	JNZ strip1316
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -27185,18 +27605,18 @@ skip1284:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1279
+	JNZ tile1315
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1269
+	JMP found1305
 
-skip1278:
+skip1314:
 	VZEROUPPER
 	RET
 
-found1269:
+found1305:
 	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
@@ -27208,7 +27628,7 @@ found1269:
 	MOVQ $0, SI
 	MOVQ (Walk_Left+0)(AX), R11
 
-sample1286:
+sample1322:
 	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
@@ -27228,29 +27648,29 @@ sample1286:
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1287:
+tile1323:
 	MOVQ $4, CX
 
-strip1288:
+strip1324:
 	VMOVUPS 0(R9), Y4
 	VMOVUPS 32(R9), Y5
 	CMPQ SI, $1
-	JLT skip1289
+	JLT skip1325
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Column+0)(AX), DX
 
-term1290:
+term1326:
 	VBROADCASTSS 0(DX), Y10
 	VFMADD231PS 0(R13), Y10, Y4
 	VFMADD231PS 32(R13), Y10, Y5
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1290
+	JNZ term1326
 
-skip1289:
+skip1325:
 	VMOVUPS -256(R8), Y0
 	VMOVUPS -224(R8), Y1
 	VMOVUPS ((const_hyperbolicLow*64)+0)(R14), Y10
@@ -27335,7 +27755,7 @@ skip1289:
 	ADDQ $64, R9
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1288
+	JNZ strip1324
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -27345,7 +27765,7 @@ skip1289:
 	ADDQ (Walk_SlopesTile+0)(AX), R9
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1287
+	JNZ tile1323
 	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
 	MOVQ (Walk_Sum+0)(AX), R12
@@ -27360,8 +27780,8 @@ skip1289:
 	ADDQ $1, SI
 	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
-	JNZ sample1286
-	JMP panel1268
+	JNZ sample1322
+	JMP panel1304
 	VZEROUPPER
 	RET
 
@@ -27380,36 +27800,36 @@ TEXT ·walkRectifierAVX2(SB), NOSPLIT, $576-8
 	ADDQ (Walk_Values+0)(AX), R10
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1291:
+tile1327:
 	MOVQ $4, CX
 
-strip1292:
+strip1328:
 	VMOVUPS 0(DI), Y0
 	VMOVUPS 32(DI), Y1
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1293
+	JLT skip1329
 	MOVQ R10, R13
 	ADDQ R11, R13
 	MOVQ (Walk_Pushes+0)(AX), DX
 
-term1294:
+term1330:
 	VBROADCASTSS 0(DX), Y2
 	VFMADD231PS 0(R13), Y2, Y0
 	VFMADD231PS 32(R13), Y2, Y1
 	ADDQ $4, DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1294
+	JNZ term1330
 
-skip1293:
+skip1329:
 	VMOVUPS Y0, -256(R8)
 	VMOVUPS Y1, -224(R8)
 	ADDQ $64, DI
 	ADDQ $64, R8
 	ADDQ $64, R10
 	DECQ CX
-	JNZ strip1292
+	JNZ strip1328
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R10
@@ -27417,12 +27837,12 @@ skip1293:
 	ADDQ (Walk_SlopesTile+0)(AX), R8
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
-	JNZ tile1291
+	JNZ tile1327
 
-panel1295:
+panel1331:
 	MOVQ (Walk_Count+0)(AX), SI
 	CMPQ SI, $4
-	JLT skip1297
+	JLT skip1333
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -27436,13 +27856,13 @@ panel1295:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1298:
+tile1334:
 	MOVQ $4, CX
 
-strip1299:
+strip1335:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1301
+	JLT skip1337
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	VMOVUPS 256(DI), Y2
@@ -27457,7 +27877,7 @@ strip1299:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1302:
+term1338:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -27477,10 +27897,10 @@ term1302:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1302
-	JMP done1300
+	JNZ term1338
+	JMP done1336
 
-skip1301:
+skip1337:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 	VMOVUPS 256(R11), Y2
@@ -27490,16 +27910,16 @@ skip1301:
 	VMOVUPS 768(R11), Y6
 	VMOVUPS 800(R11), Y7
 
-done1300:
+done1336:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1303
+	JLT skip1339
 	MOVQ R8, R13
 
-term1304:
+term1340:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(DX), Y10
@@ -27519,9 +27939,9 @@ term1304:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1304
+	JNZ term1340
 
-skip1303:
+skip1339:
 	MOVQ R10, R13
 	ADDQ (Walk_ValuesAhead+0)(AX), R13
 	PREFETCHT1 0(R13)
@@ -27641,7 +28061,7 @@ skip1303:
 	ADDQ $64, R10
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1299
+	JNZ strip1335
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -27653,7 +28073,7 @@ skip1303:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1298
+	JNZ tile1334
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $4, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -27664,11 +28084,11 @@ skip1303:
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $4, R12
-	JMP found1296
+	JMP found1332
 
-skip1297:
+skip1333:
 	CMPQ SI, $1
-	JLT skip1305
+	JLT skip1341
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
 	MOVQ (Walk_First+0)(AX), R9
@@ -27682,13 +28102,13 @@ skip1297:
 	ADDQ (Walk_Z+0)(AX), R11
 	MOVQ (Walk_Tiles+0)(AX), BX
 
-tile1306:
+tile1342:
 	MOVQ $4, CX
 
-strip1307:
+strip1343:
 	MOVQ (Walk_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1309
+	JLT skip1345
 	VMOVUPS 256(DI), Y0
 	VMOVUPS 288(DI), Y1
 	MOVQ DI, R13
@@ -27697,7 +28117,7 @@ strip1307:
 	SHLQ $2, DX
 	ADDQ (Walk_X+0)(AX), DX
 
-term1310:
+term1346:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -27708,23 +28128,23 @@ term1310:
 	ADDQ (Walk_XStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1310
-	JMP done1308
+	JNZ term1346
+	JMP done1344
 
-skip1309:
+skip1345:
 	VMOVUPS 0(R11), Y0
 	VMOVUPS 32(R11), Y1
 
-done1308:
+done1344:
 	MOVQ (Walk_First+0)(AX), DX
 	SHLQ $2, DX
 	ADDQ (Walk_Coef+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1311
+	JLT skip1347
 	MOVQ R8, R13
 
-term1312:
+term1348:
 	VMOVUPS 0(R13), Y2
 	VMOVUPS 32(R13), Y3
 	VBROADCASTSS 0(DX), Y4
@@ -27735,9 +28155,9 @@ term1312:
 	ADDQ (Walk_CoefStride+0)(AX), DX
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1312
+	JNZ term1348
 
-skip1311:
+skip1347:
 	MOVQ R10, R13
 	ADDQ (Walk_ValuesAhead+0)(AX), R13
 	PREFETCHT1 0(R13)
@@ -27776,7 +28196,7 @@ skip1311:
 	ADDQ $64, R10
 	ADDQ $64, R11
 	DECQ CX
-	JNZ strip1307
+	JNZ strip1343
 	ADDQ $-256, DI
 	ADDQ $-256, R8
 	ADDQ $-256, R9
@@ -27788,7 +28208,7 @@ skip1311:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	ADDQ (Walk_ZTile+0)(AX), R11
 	DECQ BX
-	JNZ tile1306
+	JNZ tile1342
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -27799,14 +28219,14 @@ skip1311:
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
 	MOVQ $1, R12
-	JMP found1296
+	JMP found1332
 
-skip1305:
+skip1341:
 	VZEROUPPER
 	RET
 
-found1296:
-	JMP panel1295
+found1332:
+	JMP panel1331
 	VZEROUPPER
 	RET
 
@@ -27819,10 +28239,10 @@ TEXT ·updateRectifierAVX2(SB), NOSPLIT, $576-8
 	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
-tile1313:
+tile1349:
 	MOVQ $0, CX
 
-strip1314:
+strip1350:
 	MOVQ (Update_TileA+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
@@ -27835,9 +28255,9 @@ strip1314:
 	MOVQ (Update_Count+0)(AX), DI
 	MOVQ (Update_Coef+0)(AX), R8
 
-panel1315:
+panel1351:
 	CMPQ DI, $4
-	JLT skip1316
+	JLT skip1352
 	MOVQ SI, R13
 	SHLQ $8, R13
 	ADDQ (Update_TileValues+0)(AX), R13
@@ -27903,11 +28323,11 @@ panel1315:
 	VFMADD231PS 800(R13), Y14, Y9
 	MOVQ (Update_Rows+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1317
+	JLT skip1353
 	MOVQ DI, R11
 	ADDQ $-4, R11
 	CMPQ R11, $1
-	JLT skip1319
+	JLT skip1355
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -27915,7 +28335,7 @@ panel1315:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1320:
+row1356:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -27941,10 +28361,10 @@ row1320:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1320
-	JMP done1318
+	JNZ row1356
+	JMP done1354
 
-skip1319:
+skip1355:
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -27952,7 +28372,7 @@ skip1319:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1321:
+row1357:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -27989,24 +28409,24 @@ row1321:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1321
+	JNZ row1357
 
-done1318:
+done1354:
 
-skip1317:
+skip1353:
 	ADDQ $4, SI
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ $-4, DI
-	JMP panel1315
+	JMP panel1351
 
-skip1316:
+skip1352:
 
-panel1322:
+panel1358:
 	CMPQ DI, $1
-	JLT skip1323
+	JLT skip1359
 	MOVQ SI, R13
 	SHLQ $8, R13
 	ADDQ (Update_TileValues+0)(AX), R13
@@ -28033,11 +28453,11 @@ panel1322:
 	VFMADD231PS 32(R13), Y14, Y9
 	MOVQ (Update_Rows+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1324
+	JLT skip1360
 	MOVQ DI, R11
 	ADDQ $-1, R11
 	CMPQ R11, $1
-	JLT skip1326
+	JLT skip1362
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28045,7 +28465,7 @@ panel1322:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1327:
+row1363:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28059,10 +28479,10 @@ row1327:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1327
-	JMP done1325
+	JNZ row1363
+	JMP done1361
 
-skip1326:
+skip1362:
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28070,7 +28490,7 @@ skip1326:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1328:
+row1364:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28095,17 +28515,17 @@ row1328:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1328
+	JNZ row1364
 
-done1325:
+done1361:
 
-skip1324:
+skip1360:
 	ADDQ $1, SI
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ $-1, DI
-	JMP panel1322
+	JMP panel1358
 
-skip1323:
+skip1359:
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Y8
@@ -28122,7 +28542,7 @@ skip1323:
 	VMOVUPS Y11, 32(R11)
 	ADDQ $64, CX
 	CMPQ CX, $256
-	JLT strip1314
+	JLT strip1350
 	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
 	MOVQ R12, (Update_TileA+0)(AX)
@@ -28130,7 +28550,7 @@ skip1323:
 	ADDQ (Update_ValuesTile+0)(AX), R12
 	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
-	JNZ tile1313
+	JNZ tile1349
 	VZEROUPPER
 	RET
 
@@ -28143,10 +28563,10 @@ TEXT ·updateHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
-tile1329:
+tile1365:
 	MOVQ $0, CX
 
-strip1330:
+strip1366:
 	MOVQ (Update_TileA+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
@@ -28159,9 +28579,9 @@ strip1330:
 	MOVQ (Update_Count+0)(AX), DI
 	MOVQ (Update_Coef+0)(AX), R8
 
-panel1331:
+panel1367:
 	CMPQ DI, $4
-	JLT skip1332
+	JLT skip1368
 	MOVQ SI, R13
 	SHLQ $8, R13
 	ADDQ (Update_TileValues+0)(AX), R13
@@ -28247,11 +28667,11 @@ panel1331:
 	VFMADD231PS 800(R13), Y14, Y9
 	MOVQ (Update_Rows+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1333
+	JLT skip1369
 	MOVQ DI, R11
 	ADDQ $-4, R11
 	CMPQ R11, $1
-	JLT skip1335
+	JLT skip1371
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28259,7 +28679,7 @@ panel1331:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1336:
+row1372:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28285,10 +28705,10 @@ row1336:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1336
-	JMP done1334
+	JNZ row1372
+	JMP done1370
 
-skip1335:
+skip1371:
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28296,7 +28716,7 @@ skip1335:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1337:
+row1373:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28333,24 +28753,24 @@ row1337:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1337
+	JNZ row1373
 
-done1334:
+done1370:
 
-skip1333:
+skip1369:
 	ADDQ $4, SI
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ $-4, DI
-	JMP panel1331
+	JMP panel1367
 
-skip1332:
+skip1368:
 
-panel1338:
+panel1374:
 	CMPQ DI, $1
-	JLT skip1339
+	JLT skip1375
 	MOVQ SI, R13
 	SHLQ $8, R13
 	ADDQ (Update_TileValues+0)(AX), R13
@@ -28382,11 +28802,11 @@ panel1338:
 	VFMADD231PS 32(R13), Y14, Y9
 	MOVQ (Update_Rows+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1340
+	JLT skip1376
 	MOVQ DI, R11
 	ADDQ $-1, R11
 	CMPQ R11, $1
-	JLT skip1342
+	JLT skip1378
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28394,7 +28814,7 @@ panel1338:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1343:
+row1379:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28408,10 +28828,10 @@ row1343:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1343
-	JMP done1341
+	JNZ row1379
+	JMP done1377
 
-skip1342:
+skip1378:
 	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
@@ -28419,7 +28839,7 @@ skip1342:
 	ADDQ (Update_Low+0)(AX), R11
 	MOVQ R8, R9
 
-row1344:
+row1380:
 	VMOVUPS 0(R11), Y12
 	VMOVUPS 32(R11), Y13
 	MOVQ R9, R10
@@ -28444,17 +28864,17 @@ row1344:
 	ADDQ $256, R11
 	ADDQ $4, R9
 	DECQ R12
-	JNZ row1344
+	JNZ row1380
 
-done1341:
+done1377:
 
-skip1340:
+skip1376:
 	ADDQ $1, SI
 	ADDQ (Update_CoefStride+0)(AX), R8
 	ADDQ $-1, DI
-	JMP panel1338
+	JMP panel1374
 
-skip1339:
+skip1375:
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Y8
@@ -28471,7 +28891,7 @@ skip1339:
 	VMOVUPS Y11, 32(R11)
 	ADDQ $64, CX
 	CMPQ CX, $256
-	JLT strip1330
+	JLT strip1366
 	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
 	MOVQ R12, (Update_TileA+0)(AX)
@@ -28479,7 +28899,7 @@ skip1339:
 	ADDQ (Update_ValuesTile+0)(AX), R12
 	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
-	JNZ tile1329
+	JNZ tile1365
 	VZEROUPPER
 	RET
 
@@ -28490,7 +28910,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Reduction_Out+0)(AX), DX
 	VXORPS Y2, Y2, Y2
 
-sample1345:
+sample1381:
 	VMOVUPS 0(CX), Y0
 	VMOVUPS Y2, 0(CX)
 	VEXTRACTF128 $1, Y0, X1
@@ -28503,7 +28923,7 @@ sample1345:
 	ADDQ $64, CX
 	ADDQ $4, DX
 	DECQ BX
-	JNZ sample1345
+	JNZ sample1381
 	VZEROUPPER
 	RET
 
@@ -28515,17 +28935,17 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $576-8
 	MOVQ DX, (Dots_OutRow+0)(AX)
 	MOVQ (Dots_Left+Rows_Count+0)(AX), BX
 
-panel1346:
+panel1382:
 	CMPQ BX, $2
-	JLT skip1347
+	JLT skip1383
 	MOVQ (Dots_Right+Rows_First+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	MOVQ (Dots_OutRow+0)(AX), SI
 	MOVQ (Dots_Right+Rows_Count+0)(AX), CX
 
-panel1348:
+panel1384:
 	CMPQ CX, $4
-	JLT skip1349
+	JLT skip1385
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ DI, R8
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), R8
@@ -28546,7 +28966,7 @@ panel1348:
 	VXORPS Y7, Y7, Y7
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1350:
+tile1386:
 	VMOVUPS 0(DI), Y8
 	VMOVUPS 0(R8), Y9
 	VMOVUPS 0(R11), Y10
@@ -28666,7 +29086,7 @@ tile1350:
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R13
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R14
 	DECQ DX
-	JNZ tile1350
+	JNZ tile1386
 	MOVQ SI, DI
 	VMOVUPS Y7, Y9
 	VEXTRACTF128 $1, Y0, X7
@@ -28736,13 +29156,13 @@ tile1350:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-4, CX
-	JMP panel1348
+	JMP panel1384
 
-skip1349:
+skip1385:
 
-panel1351:
+panel1387:
 	CMPQ CX, $2
-	JLT skip1352
+	JLT skip1388
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ DI, R8
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), R8
@@ -28755,7 +29175,7 @@ panel1351:
 	VXORPS Y3, Y3, Y3
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1353:
+tile1389:
 	VMOVUPS 0(DI), Y4
 	VMOVUPS 0(R8), Y5
 	VMOVUPS 0(R11), Y6
@@ -28825,7 +29245,7 @@ tile1353:
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R11
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R12
 	DECQ DX
-	JNZ tile1353
+	JNZ tile1389
 	MOVQ SI, DI
 	VMOVUPS Y3, Y5
 	VEXTRACTF128 $1, Y0, X3
@@ -28865,13 +29285,13 @@ tile1353:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-2, CX
-	JMP panel1351
+	JMP panel1387
 
-skip1352:
+skip1388:
 
-panel1354:
+panel1390:
 	CMPQ CX, $1
-	JLT skip1355
+	JLT skip1391
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ DI, R8
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), R8
@@ -28880,7 +29300,7 @@ panel1354:
 	VXORPS Y1, Y1, Y1
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1356:
+tile1392:
 	VMOVUPS 0(DI), Y2
 	VMOVUPS 0(R8), Y3
 	VMOVUPS 0(R11), Y4
@@ -28925,7 +29345,7 @@ tile1356:
 	ADDQ (Dots_Left+Rows_TileStride+0)(AX), R8
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R11
 	DECQ DX
-	JNZ tile1356
+	JNZ tile1392
 	MOVQ SI, DI
 	VMOVUPS Y1, Y3
 	VEXTRACTF128 $1, Y0, X1
@@ -28950,9 +29370,9 @@ tile1356:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-1, CX
-	JMP panel1354
+	JMP panel1390
 
-skip1355:
+skip1391:
 	MOVQ (Dots_LeftRow+0)(AX), DX
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), DX
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), DX
@@ -28962,21 +29382,21 @@ skip1355:
 	ADDQ (Dots_OutStride+0)(AX), DX
 	MOVQ DX, (Dots_OutRow+0)(AX)
 	ADDQ $-2, BX
-	JMP panel1346
+	JMP panel1382
 
-skip1347:
+skip1383:
 
-panel1357:
+panel1393:
 	CMPQ BX, $1
-	JLT skip1358
+	JLT skip1394
 	MOVQ (Dots_Right+Rows_First+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	MOVQ (Dots_OutRow+0)(AX), SI
 	MOVQ (Dots_Right+Rows_Count+0)(AX), CX
 
-panel1359:
+panel1395:
 	CMPQ CX, $4
-	JLT skip1360
+	JLT skip1396
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ (Dots_RightRow+0)(AX), R11
 	MOVQ R11, R12
@@ -28991,7 +29411,7 @@ panel1359:
 	VXORPS Y3, Y3, Y3
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1361:
+tile1397:
 	VMOVUPS 0(DI), Y4
 	VMOVUPS 0(R11), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -29070,7 +29490,7 @@ tile1361:
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R13
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R14
 	DECQ DX
-	JNZ tile1361
+	JNZ tile1397
 	MOVQ SI, DI
 	VMOVUPS Y3, Y5
 	VEXTRACTF128 $1, Y0, X3
@@ -29111,13 +29531,13 @@ tile1361:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-4, CX
-	JMP panel1359
+	JMP panel1395
 
-skip1360:
+skip1396:
 
-panel1362:
+panel1398:
 	CMPQ CX, $2
-	JLT skip1363
+	JLT skip1399
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ (Dots_RightRow+0)(AX), R11
 	MOVQ R11, R12
@@ -29126,7 +29546,7 @@ panel1362:
 	VXORPS Y1, Y1, Y1
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1364:
+tile1400:
 	VMOVUPS 0(DI), Y2
 	VMOVUPS 0(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
@@ -29171,7 +29591,7 @@ tile1364:
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R11
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R12
 	DECQ DX
-	JNZ tile1364
+	JNZ tile1400
 	MOVQ SI, DI
 	VMOVUPS Y1, Y3
 	VEXTRACTF128 $1, Y0, X1
@@ -29196,19 +29616,19 @@ tile1364:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-2, CX
-	JMP panel1362
+	JMP panel1398
 
-skip1363:
+skip1399:
 
-panel1365:
+panel1401:
 	CMPQ CX, $1
-	JLT skip1366
+	JLT skip1402
 	MOVQ (Dots_LeftRow+0)(AX), DI
 	MOVQ (Dots_RightRow+0)(AX), R11
 	VXORPS Y0, Y0, Y0
 	MOVQ (Dots_Tiles+0)(AX), DX
 
-tile1367:
+tile1403:
 	VMOVUPS 0(DI), Y1
 	VMOVUPS 0(R11), Y2
 	VFMADD231PS Y2, Y1, Y0
@@ -29236,7 +29656,7 @@ tile1367:
 	ADDQ (Dots_Left+Rows_TileStride+0)(AX), DI
 	ADDQ (Dots_Right+Rows_TileStride+0)(AX), R11
 	DECQ DX
-	JNZ tile1367
+	JNZ tile1403
 	MOVQ SI, DI
 	VMOVUPS Y0, Y2
 	VMOVUPS Y2, Y0
@@ -29253,9 +29673,9 @@ tile1367:
 	ADDQ (Dots_Right+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_RightRow+0)(AX)
 	ADDQ $-1, CX
-	JMP panel1365
+	JMP panel1401
 
-skip1366:
+skip1402:
 	MOVQ (Dots_LeftRow+0)(AX), DX
 	ADDQ (Dots_Left+Rows_Stride+0)(AX), DX
 	MOVQ DX, (Dots_LeftRow+0)(AX)
@@ -29263,9 +29683,9 @@ skip1366:
 	ADDQ (Dots_OutStride+0)(AX), DX
 	MOVQ DX, (Dots_OutRow+0)(AX)
 	ADDQ $-1, BX
-	JMP panel1357
+	JMP panel1393
 
-skip1358:
+skip1394:
 	VZEROUPPER
 	RET
 
@@ -29273,10 +29693,10 @@ TEXT ·retractAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ $0, BX
 
-strip1368:
+strip1404:
 	MOVQ (Retraction_Normals+0)(AX), DI
 	CMPQ DI, $1
-	JLT skip1369
+	JLT skip1405
 	VBROADCASTSS (Retraction_Noise+0)(AX), Y10
 	MOVQ (Retraction_W+0)(AX), DX
 	MOVQ (Retraction_Change+0)(AX), SI
@@ -29287,7 +29707,7 @@ strip1368:
 	ADDQ BX, DI
 	MOVQ (Retraction_Rows+0)(AX), CX
 
-row1370:
+row1406:
 	VMOVUPS 0(SI), Y9
 	VFMADD231PS 0(DI), Y10, Y9
 	VMOVUPS Y9, 0(SI)
@@ -29304,9 +29724,9 @@ row1370:
 	ADDQ $256, SI
 	ADDQ $256, DI
 	DECQ CX
-	JNZ row1370
+	JNZ row1406
 
-skip1369:
+skip1405:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -29323,7 +29743,7 @@ skip1369:
 	ADDQ BX, DI
 	MOVQ (Retraction_Rows+0)(AX), CX
 
-row1371:
+row1407:
 	VMOVUPS 0(DX), Y8
 	VMOVUPS 0(SI), Y9
 	VADDPS Y9, Y8, Y10
@@ -29352,7 +29772,7 @@ row1371:
 	ADDQ $256, SI
 	ADDQ $256, DI
 	DECQ CX
-	JNZ row1371
+	JNZ row1407
 	VBROADCASTSS (Retraction_Radius2+0)(AX), Y8
 	VDIVPS Y8, Y8, Y9
 	VXORPS Y10, Y10, Y10
@@ -29422,7 +29842,7 @@ row1371:
 	ADDQ BX, DI
 	MOVQ (Retraction_Rows+0)(AX), CX
 
-row1372:
+row1408:
 	VMOVUPS 0(DX), Y8
 	VMOVUPS 0(SI), Y9
 	VADDPS Y9, Y8, Y10
@@ -29467,10 +29887,10 @@ row1372:
 	ADDQ $256, SI
 	ADDQ $256, DI
 	DECQ CX
-	JNZ row1372
+	JNZ row1408
 	ADDQ $128, BX
 	CMPQ BX, $256
-	JLT strip1368
+	JLT strip1404
 	VZEROUPPER
 	RET
 
@@ -29481,17 +29901,17 @@ TEXT ·packedAccumulateAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Product_Out+0)(AX), DX
 	MOVQ (Product_Fetch+Fetch_Ahead+0)(AX), R13
 
-tile1373:
+tile1409:
 	MOVQ (Product_Rows+0)(AX), SI
 	MOVQ (Product_Coef+0)(AX), DI
 	MOVQ DX, R8
 
-panel1374:
+panel1410:
 	CMPQ SI, $4
-	JLT skip1375
+	JLT skip1411
 	MOVQ $0, R9
 
-strip1376:
+strip1412:
 	MOVQ DX, R10
 	ADDQ (Product_A+0)(AX), R10
 	ADDQ R9, R10
@@ -29513,7 +29933,7 @@ strip1376:
 	MOVQ DI, R11
 	MOVQ (Product_Terms+0)(AX), R12
 
-term1377:
+term1413:
 	VMOVUPS 0(R10), Y10
 	VMOVUPS 32(R10), Y11
 	VMOVUPS 0(R11), Y13
@@ -29541,7 +29961,7 @@ term1377:
 	ADDQ (Product_InStride+0)(AX), R10
 	ADDQ (Product_CoefStride+0)(AX), R11
 	DECQ R12
-	JNZ term1377
+	JNZ term1413
 	MOVQ R8, R10
 	ADDQ (Product_Low+0)(AX), R10
 	ADDQ R9, R10
@@ -29613,20 +30033,20 @@ term1377:
 	VMOVUPS Y7, 800(R11)
 	ADDQ $64, R9
 	CMPQ R9, $256
-	JLT strip1376
+	JLT strip1412
 	ADDQ $128, DI
 	ADDQ $1024, R8
 	ADDQ $-4, SI
-	JMP panel1374
+	JMP panel1410
 
-skip1375:
+skip1411:
 
-panel1378:
+panel1414:
 	CMPQ SI, $2
-	JLT skip1379
+	JLT skip1415
 	MOVQ $0, R9
 
-strip1380:
+strip1416:
 	MOVQ DX, R10
 	ADDQ (Product_A+0)(AX), R10
 	ADDQ R9, R10
@@ -29644,7 +30064,7 @@ strip1380:
 	MOVQ DI, R11
 	MOVQ (Product_Terms+0)(AX), R12
 
-term1381:
+term1417:
 	VMOVUPS 0(R10), Y10
 	VMOVUPS 32(R10), Y11
 	VMOVUPS 0(R11), Y13
@@ -29662,7 +30082,7 @@ term1381:
 	ADDQ (Product_InStride+0)(AX), R10
 	ADDQ (Product_CoefStride+0)(AX), R11
 	DECQ R12
-	JNZ term1381
+	JNZ term1417
 	MOVQ R8, R10
 	ADDQ (Product_Low+0)(AX), R10
 	ADDQ R9, R10
@@ -29704,20 +30124,20 @@ term1381:
 	VMOVUPS Y3, 288(R11)
 	ADDQ $64, R9
 	CMPQ R9, $256
-	JLT strip1380
+	JLT strip1416
 	ADDQ $64, DI
 	ADDQ $512, R8
 	ADDQ $-2, SI
-	JMP panel1378
+	JMP panel1414
 
-skip1379:
+skip1415:
 
-panel1382:
+panel1418:
 	CMPQ SI, $1
-	JLT skip1383
+	JLT skip1419
 	MOVQ $0, R9
 
-strip1384:
+strip1420:
 	MOVQ DX, R10
 	ADDQ (Product_A+0)(AX), R10
 	ADDQ R9, R10
@@ -29733,7 +30153,7 @@ strip1384:
 	MOVQ DI, R11
 	MOVQ (Product_Terms+0)(AX), R12
 
-term1385:
+term1421:
 	VMOVUPS 0(R10), Y10
 	VMOVUPS 32(R10), Y11
 	VMOVUPS 0(R11), Y13
@@ -29746,7 +30166,7 @@ term1385:
 	ADDQ (Product_InStride+0)(AX), R10
 	ADDQ (Product_CoefStride+0)(AX), R11
 	DECQ R12
-	JNZ term1385
+	JNZ term1421
 	MOVQ R8, R10
 	ADDQ (Product_Low+0)(AX), R10
 	ADDQ R9, R10
@@ -29773,17 +30193,17 @@ term1385:
 	VMOVUPS Y1, 32(R11)
 	ADDQ $64, R9
 	CMPQ R9, $256
-	JLT strip1384
+	JLT strip1420
 	ADDQ $32, DI
 	ADDQ $256, R8
 	ADDQ $-1, SI
-	JMP panel1382
+	JMP panel1418
 
-skip1383:
+skip1419:
 	ADDQ (Product_InTile+0)(AX), CX
 	ADDQ (Product_OutTile+0)(AX), DX
 	DECQ BX
-	JNZ tile1373
+	JNZ tile1409
 	VZEROUPPER
 	RET
 
@@ -29795,21 +30215,21 @@ TEXT ·packedRowsAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel1386:
+panel1422:
 	CMPQ CX, $3
-	JLT skip1387
+	JLT skip1423
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1388:
+tile1424:
 	MOVQ $0, R10
 
-strip1389:
+strip1425:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1391
+	JLT skip1427
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -29823,7 +30243,7 @@ strip1389:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1392:
+term1428:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -29838,10 +30258,10 @@ term1392:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1392
-	JMP done1390
+	JNZ term1428
+	JMP done1426
 
-skip1391:
+skip1427:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -29853,7 +30273,7 @@ skip1391:
 	VMOVUPS 512(R13), Y4
 	VMOVUPS 544(R13), Y5
 
-done1390:
+done1426:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y10
@@ -29863,14 +30283,14 @@ done1390:
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1394
+	JLT skip1430
 	MOVQ DI, R13
 	ADDQ R10, R13
 	MOVQ (Steps_bitRow+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1395
+	JLT skip1431
 
-row1396:
+row1432:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VMOVUPS 0(R11), Y13
@@ -29891,19 +30311,19 @@ row1396:
 	ADDQ $256, R13
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	DECQ R12
-	JNZ row1396
+	JNZ row1432
 
-skip1395:
-	JMP done1393
+skip1431:
+	JMP done1429
 
-skip1394:
+skip1430:
 	MOVQ (Steps_bitRow+0)(AX), R13
 	SHLQ $8, R13
 	ADDQ DI, R13
 	ADDQ R10, R13
 	MOVQ (Steps_Coef+0)(AX), R11
 
-done1393:
+done1429:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
 	VMOVUPS 0(R14), Y6
@@ -29974,42 +30394,42 @@ done1393:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1397
+	JLT skip1433
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip1397:
+skip1433:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1389
+	JLT strip1425
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1398
+	JLT fetched1434
 	PREFETCHT1 0(R15)
 	PREFETCHT1 64(R15)
 	PREFETCHT1 128(R15)
 	CMPQ R12, $65
-	JLT fetched1398
+	JLT fetched1434
 	PREFETCHT1 192(R15)
 	PREFETCHT1 256(R15)
 	PREFETCHT1 320(R15)
 	CMPQ R12, $129
-	JLT fetched1398
+	JLT fetched1434
 	PREFETCHT1 384(R15)
 	PREFETCHT1 448(R15)
 	PREFETCHT1 512(R15)
 	CMPQ R12, $193
-	JLT fetched1398
+	JLT fetched1434
 	PREFETCHT1 576(R15)
 	PREFETCHT1 640(R15)
 	PREFETCHT1 704(R15)
 	CMPQ R12, $257
-	JLT fetched1398
+	JLT fetched1434
 	PREFETCHT1 768(R15)
 	PREFETCHT1 832(R15)
 	PREFETCHT1 896(R15)
 
-fetched1398:
+fetched1434:
 	ADDQ R12, R15
 	ADDQ R12, R15
 	ADDQ R12, R15
@@ -30017,16 +30437,16 @@ fetched1398:
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1388
+	JNZ tile1424
 	ADDQ $3, BX
 	ADDQ $192, R9
 	MOVQ (Steps_bitRow+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Steps_bitRow+0)(AX)
 	ADDQ $-3, CX
-	JMP panel1386
+	JMP panel1422
 
-skip1387:
+skip1423:
 	VZEROUPPER
 	RET
 
@@ -30038,21 +30458,21 @@ TEXT ·packedSampleAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Steps_Sums+0)(AX), R9
 	MOVQ (Steps_Fetch+Fetch_Ahead+0)(AX), R15
 
-panel1399:
+panel1435:
 	CMPQ CX, $1
-	JLT skip1400
+	JLT skip1436
 	MOVQ (Steps_Tiles+0)(AX), DX
 	MOVQ (Steps_Z+0)(AX), SI
 	MOVQ (Steps_Slopes+0)(AX), DI
 	MOVQ (Steps_A+0)(AX), R8
 
-tile1401:
+tile1437:
 	MOVQ $0, R10
 
-strip1402:
+strip1438:
 	MOVQ (Steps_Terms+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1404
+	JLT skip1440
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ R8, R13
@@ -30062,7 +30482,7 @@ strip1402:
 	SHLQ $2, R11
 	ADDQ (Steps_X+0)(AX), R11
 
-term1405:
+term1441:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VBROADCASTSS 0(R11), Y12
@@ -30071,10 +30491,10 @@ term1405:
 	ADDQ (Steps_XStride+0)(AX), R11
 	ADDQ $256, R13
 	DECQ R12
-	JNZ term1405
-	JMP done1403
+	JNZ term1441
+	JMP done1439
 
-skip1404:
+skip1440:
 	MOVQ BX, R13
 	SHLQ $8, R13
 	ADDQ SI, R13
@@ -30082,7 +30502,7 @@ skip1404:
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 
-done1403:
+done1439:
 	MOVQ R8, R13
 	ADDQ R10, R13
 	VMOVUPS 0(R13), Y10
@@ -30092,14 +30512,14 @@ done1403:
 	ADDQ (Steps_Coef+0)(AX), R11
 	MOVQ (Steps_CoefStride+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1407
+	JLT skip1443
 	MOVQ DI, R13
 	ADDQ R10, R13
 	MOVQ (Steps_bitRow+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1408
+	JLT skip1444
 
-row1409:
+row1445:
 	VMOVUPS 0(R13), Y8
 	VMOVUPS 32(R13), Y9
 	VMOVUPS 0(R11), Y13
@@ -30110,28 +30530,28 @@ row1409:
 	ADDQ $256, R13
 	ADDQ (Steps_CoefStride+0)(AX), R11
 	DECQ R12
-	JNZ row1409
+	JNZ row1445
 
-skip1408:
-	JMP done1406
+skip1444:
+	JMP done1442
 
-skip1407:
+skip1443:
 	MOVQ (Steps_bitRow+0)(AX), R13
 	SHLQ $8, R13
 	ADDQ DI, R13
 	ADDQ R10, R13
 	MOVQ (Steps_Coef+0)(AX), R11
 
-done1406:
+done1442:
 	VMOVUPS 0(R11), Y13
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
 	MOVQ (Steps_bitValues+0)(AX), R11
 	MOVQ (Steps_bit+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1410
+	JLT skip1446
 
-place1411:
+place1447:
 	VMOVUPS 0(R13), Y12
 	VANDPS 0(R11), Y12, Y12
 	VXORPS Y12, Y8, Y8
@@ -30144,9 +30564,9 @@ place1411:
 	VFMADD231PS Y11, Y12, Y1
 	ADDQ $64, R11
 	DECQ R12
-	JNZ place1411
+	JNZ place1447
 
-skip1410:
+skip1446:
 	VMOVUPS 0(R14), Y13
 	VMOVUPS 64(R14), Y14
 	VMOVUPS 128(R14), Y2
@@ -30171,47 +30591,47 @@ skip1410:
 	VMOVUPS Y9, 32(R13)
 	MOVQ (Steps_SlopesAhead+0)(AX), R12
 	CMPQ R12, $1
-	JLT skip1412
+	JLT skip1448
 	ADDQ R12, R13
 	PREFETCHT1 0(R13)
 
-skip1412:
+skip1448:
 	ADDQ $64, R10
 	CMPQ R10, $256
-	JLT strip1402
+	JLT strip1438
 	MOVQ (Steps_Fetch+Fetch_Stride+0)(AX), R12
 	CMPQ R12, $1
-	JLT fetched1413
+	JLT fetched1449
 	PREFETCHT1 0(R15)
 	CMPQ R12, $65
-	JLT fetched1413
+	JLT fetched1449
 	PREFETCHT1 64(R15)
 	CMPQ R12, $129
-	JLT fetched1413
+	JLT fetched1449
 	PREFETCHT1 128(R15)
 	CMPQ R12, $193
-	JLT fetched1413
+	JLT fetched1449
 	PREFETCHT1 192(R15)
 	CMPQ R12, $257
-	JLT fetched1413
+	JLT fetched1449
 	PREFETCHT1 256(R15)
 
-fetched1413:
+fetched1449:
 	ADDQ R12, R15
 	ADDQ (Steps_ZTile+0)(AX), SI
 	ADDQ (Steps_SlopesTile+0)(AX), DI
 	ADDQ (Steps_ATile+0)(AX), R8
 	DECQ DX
-	JNZ tile1401
+	JNZ tile1437
 	ADDQ $1, BX
 	ADDQ $64, R9
 	MOVQ (Steps_bitRow+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Steps_bitRow+0)(AX)
 	ADDQ $-1, CX
-	JMP panel1399
+	JMP panel1435
 
-skip1400:
+skip1436:
 	VZEROUPPER
 	RET
 
@@ -30223,9 +30643,9 @@ TEXT ·tabulateAVX2(SB), NOSPLIT, $576-8
 	MOVQ (scaling_Out+0)(AX), SI
 	MOVQ (scaling_patterns+0)(AX), R9
 
-panel1414:
+panel1450:
 	CMPQ BX, $3
-	JLT skip1415
+	JLT skip1451
 	VBROADCASTSS 0(CX), Y0
 	VMULPS 0(R9), Y0, Y3
 	MOVQ DX, R10
@@ -30241,7 +30661,7 @@ panel1414:
 	MOVQ SI, DI
 	MOVQ (scaling_Width+0)(AX), R8
 
-table1416:
+table1452:
 	VBROADCASTSS 0(R10), Y0
 	ADDQ $4, R10
 	VMULPS Y3, Y0, Y1
@@ -30254,17 +30674,17 @@ table1416:
 	VMOVUPS Y1, 0(DI)
 	ADDQ $32, DI
 	DECQ R8
-	JNZ table1416
+	JNZ table1452
 	ADDQ $12, CX
 	ADDQ (scaling_OutStride+0)(AX), SI
 	ADDQ $-3, BX
-	JMP panel1414
+	JMP panel1450
 
-skip1415:
+skip1451:
 
-panel1417:
+panel1453:
 	CMPQ BX, $2
-	JLT skip1418
+	JLT skip1454
 	VBROADCASTSS 0(CX), Y0
 	VMULPS 0(R9), Y0, Y3
 	MOVQ DX, R10
@@ -30276,7 +30696,7 @@ panel1417:
 	MOVQ SI, DI
 	MOVQ (scaling_Width+0)(AX), R8
 
-table1419:
+table1455:
 	VBROADCASTSS 0(R10), Y0
 	ADDQ $4, R10
 	VMULPS Y3, Y0, Y1
@@ -30286,17 +30706,17 @@ table1419:
 	VMOVUPS Y1, 0(DI)
 	ADDQ $32, DI
 	DECQ R8
-	JNZ table1419
+	JNZ table1455
 	ADDQ $8, CX
 	ADDQ (scaling_OutStride+0)(AX), SI
 	ADDQ $-2, BX
-	JMP panel1417
+	JMP panel1453
 
-skip1418:
+skip1454:
 
-panel1420:
+panel1456:
 	CMPQ BX, $1
-	JLT skip1421
+	JLT skip1457
 	VBROADCASTSS 0(CX), Y0
 	VMULPS 0(R9), Y0, Y3
 	MOVQ DX, R10
@@ -30304,20 +30724,20 @@ panel1420:
 	MOVQ SI, DI
 	MOVQ (scaling_Width+0)(AX), R8
 
-table1422:
+table1458:
 	VBROADCASTSS 0(R10), Y0
 	ADDQ $4, R10
 	VMULPS Y3, Y0, Y1
 	VMOVUPS Y1, 0(DI)
 	ADDQ $32, DI
 	DECQ R8
-	JNZ table1422
+	JNZ table1458
 	ADDQ $4, CX
 	ADDQ (scaling_OutStride+0)(AX), SI
 	ADDQ $-1, BX
-	JMP panel1420
+	JMP panel1456
 
-skip1421:
+skip1457:
 	VZEROUPPER
 	RET
 
@@ -30328,29 +30748,29 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $576-8
 	MOVQ (scaling_In+0)(AX), DX
 	MOVQ (scaling_Out+0)(AX), SI
 
-row1423:
+row1459:
 	VBROADCASTSS 0(CX), Y0
 	MOVQ DX, DI
 	MOVQ SI, R8
 	MOVQ (scaling_Width+0)(AX), R9
 	ADDQ $7, R9
 
-panel1424:
+panel1460:
 	CMPQ R9, $8
-	JLT skip1425
+	JLT skip1461
 	VMULPS 0(DI), Y0, Y1
 	VMOVUPS Y1, 0(R8)
 	ADDQ $32, DI
 	ADDQ $32, R8
 	ADDQ $-8, R9
-	JMP panel1424
+	JMP panel1460
 
-skip1425:
+skip1461:
 	ADDQ $4, CX
 	ADDQ (scaling_InStride+0)(AX), DX
 	ADDQ (scaling_OutStride+0)(AX), SI
 	DECQ BX
-	JNZ row1423
+	JNZ row1459
 	VZEROUPPER
 	RET
 
@@ -30358,7 +30778,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ $0, BX
 
-strip1426:
+strip1462:
 	MOVQ (transposition_Quads+0)(AX), CX
 	MOVQ (transposition_In+0)(AX), DX
 	MOVQ (transposition_Out+0)(AX), SI
@@ -30366,7 +30786,7 @@ strip1426:
 	ADDQ BX, SI
 	ADDQ BX, DI
 
-quad1427:
+quad1463:
 	MOVL 0(DI), R8
 	VMOVUPS (DX)(R8*1), X0
 	MOVL 16(DI), R8
@@ -30401,10 +30821,10 @@ quad1427:
 	ADDQ (transposition_OutStride+0)(AX), SI
 	ADDQ $16, DX
 	DECQ CX
-	JNZ quad1427
+	JNZ quad1463
 	ADDQ $32, BX
 	CMPQ BX, $64
-	JLT strip1426
+	JLT strip1462
 	VZEROUPPER
 	RET
 
@@ -30413,13 +30833,13 @@ TEXT ·gramAVX2(SB), NOSPLIT, $576-8
 	MOVQ (gramStrip_Stride+0)(AX), R10
 	MOVQ $0, BX
 
-strip1428:
+strip1464:
 	MOVQ (gramStrip_Panels+0)(AX), CX
 	MOVQ (gramStrip_Left+0)(AX), SI
 	MOVQ (gramStrip_Out+0)(AX), R9
 	ADDQ BX, R9
 
-panel1429:
+panel1465:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -30433,7 +30853,7 @@ panel1429:
 	MOVQ (gramStrip_Right+0)(AX), R8
 	ADDQ BX, R8
 
-term1430:
+term1466:
 	VMOVUPS 0(R8), Y8
 	VBROADCASTSS 0(DI), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -30454,7 +30874,7 @@ term1430:
 	ADDQ R10, DI
 	ADDQ R10, R8
 	DECQ DX
-	JNZ term1430
+	JNZ term1466
 	VMOVUPS Y0, 0(R9)
 	VMOVUPS Y1, 256(R9)
 	VMOVUPS Y2, 512(R9)
@@ -30466,10 +30886,10 @@ term1430:
 	ADDQ $32, SI
 	ADDQ $2048, R9
 	DECQ CX
-	JNZ panel1429
+	JNZ panel1465
 	ADDQ $32, BX
 	CMPQ BX, $64
-	JLT strip1428
+	JLT strip1464
 	VZEROUPPER
 	RET
 
@@ -30480,12 +30900,12 @@ TEXT ·normalsAVX2(SB), NOSPLIT, $576-8
 	MOVQ (draw_Constants+0)(AX), DX
 	VXORPS Y8, Y8, Y8
 
-panel1431:
+panel1467:
 	CMPQ BX, $2
-	JLT skip1432
+	JLT skip1468
 	MOVQ $0, SI
 
-strip1433:
+strip1469:
 	MOVQ DX, DI
 	ADDQ SI, DI
 	VMOVUPS ((const_normalLane*64)+0)(DI), Y0
@@ -31220,21 +31640,21 @@ strip1433:
 	VMOVUPS Y6, 448(DI)
 	ADDQ $32, SI
 	CMPQ SI, $64
-	JLT strip1433
+	JLT strip1469
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	ADDQ $512, CX
 	ADDQ $-2, BX
-	JMP panel1431
+	JMP panel1467
 
-skip1432:
+skip1468:
 
-panel1434:
+panel1470:
 	CMPQ BX, $1
-	JLT skip1435
+	JLT skip1471
 	MOVQ $0, SI
 
-strip1436:
+strip1472:
 	MOVQ DX, DI
 	ADDQ SI, DI
 	VMOVUPS ((const_normalLane*64)+0)(DI), Y0
@@ -31617,12 +32037,12 @@ strip1436:
 	VMOVUPS Y2, 192(DI)
 	ADDQ $32, SI
 	CMPQ SI, $64
-	JLT strip1436
+	JLT strip1472
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	ADDQ $256, CX
 	ADDQ $-1, BX
-	JMP panel1434
+	JMP panel1470
 
-skip1435:
+skip1471:
 	VZEROUPPER
 	RET

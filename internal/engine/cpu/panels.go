@@ -34,15 +34,28 @@ func (p *part) eachPanel(t *task, k *kernel.Product, run func(*kernel.Product)) 
 	if t.inPanels {
 		coefBytes *= t.terms
 	}
-	for {
-		k.Rows = min(panelRows, rows)
+	for row := 0; ; row += panelRows {
+		k.Rows = min(panelRows, rows-row)
+		if t.kind == moveTask && p.policy.FetchesRows {
+			k.Fetch = p.rowsAhead(k, row/panelRows)
+		}
 		run(k)
-		rows -= panelRows
-		if rows <= 0 {
+		if row+panelRows >= rows {
 			return
 		}
 		k.Out, k.Coef = shifted(k.Out, panelRows*kernel.RowBytes), shifted(k.Coef, coefBytes)
 		k.Ahead += uintptr(k.Stride * k.Tiles * k.Terms * p.kernels.Strips)
+	}
+}
+
+// rowsAhead prefetches the parameters that a move reaches a few panels later. A kernel prefetches from one place, so
+// even panels fetch the high halves of two panels, and odd ones fetch their low halves.
+func (p *part) rowsAhead(k *kernel.Product, panel int) kernel.Fetch {
+	const panelsAhead, panelBytes = 4, panelRows * kernel.RowBytes
+	odd := panel % 2
+	return kernel.Fetch{
+		Ahead:  uintptr(unsafe.Pointer(k.Out)) + uintptr((panelsAhead-odd)*panelBytes+odd*k.Low),
+		Stride: layout.CeilDiv(2*panelBytes, k.Terms*p.kernels.Strips),
 	}
 }
 

@@ -67,7 +67,8 @@ type Policy struct {
 	KeepsHistory bool // the history of a whole block that was tried
 	KeepsBoth    bool // that history, even if z is kept too
 	KeepsTries   bool // the state after several blocks that were tried
-	Fetches      bool
+	Fetches      bool // the next tiles
+	FetchesRows  bool // of the tile that is being moved, since the cache has no room for another
 }
 
 // Policy chooses for a shard of so many particles and threads, on some kernels.
@@ -81,6 +82,7 @@ func (m Layout) Policy(particles, threads int, kernels *kernel.Set) Policy {
 		KeepsHistory: m.PacksSlopes() || kept <= repeated,
 		KeepsTries:   m.StateBytes(particles) <= SpareBytes,
 		Fetches:      m.StateBytes(particles/threads) > secondCacheBytes,
+		FetchesRows:  2*m.StateBytes(1) > secondCacheBytes,
 	}
 }
 

@@ -122,14 +122,16 @@ func (s *Search) exact() bool { return int64(s.Tries) >= s.steps }
 func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat32 }
 
 // largest is the largest absolute value.
-func largest(values []float64) (size float64) {
+func largest(values []float64) float64 {
+	var size uint64
 	for _, value := range values {
-		if math.Abs(value) > size {
-			size = math.Abs(value)
-		}
+		size = max(size, sizeBits(value))
 	}
-	return size
+	return math.Float64frombits(size)
 }
+
+// sizeBits is ordered as the absolute value is. Integers are compared without a branch, which would be mispredicted.
+func sizeBits(value float64) uint64 { return math.Float64bits(value) &^ (1 << 63) }
 
 // Update takes the outcome of trying the Guess. Unless that settles the window, it makes the next Guess.
 func (s *Search) Update(out *engine.Outcome) Result {
@@ -202,12 +204,11 @@ func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
 func (s *Search) measure(found []float64) {
 	relative := s.model.Loss != model.Square
 	for at, k := 0, s.model.Outputs(); at < len(found); at += k {
-		residuals, guessed, distance := found[at:at+k], s.Guess[at:at+k], 0.0
+		residuals, guessed, change := found[at:at+k], s.Guess[at:at+k], uint64(0)
 		for c, residual := range residuals {
-			if change := math.Abs(residual - guessed[c]); change > distance {
-				distance = change
-			}
+			change = max(change, sizeBits(residual-guessed[c]))
 		}
+		distance := math.Float64frombits(change)
 		if relative && distance > 0 {
 			distance /= max(largest(residuals), largest(guessed))
 		}

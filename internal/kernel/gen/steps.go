@@ -36,6 +36,9 @@ type stepper struct {
 // stepSums is how many rows of a strip fit the registers.
 const stepSums = 4
 
+// busySums is how many independent sums keep a CPU busy, while each multiply-add waits for the one before it.
+const busySums = 8
+
 func stripVectors(m machine) int {
 	if m.vectors() < 4*(stepSums+2)+3 {
 		return 2
@@ -133,9 +136,15 @@ func (s stepper) startZ() {
 }
 
 func (s stepper) write() {
-	s.startZ()
-	if s.mode == kernel.MovingA {
-		s.scaleA()
+	switch {
+	case s.mode != kernel.MovingA:
+		s.startZ()
+	case stepSums/parts(s.mode)*stripVectors(s) >= busySums:
+		s.startZ()
+		s.scaleA(s.addOutputs)
+	default:
+		s.scaleA(s.addOutputsInPairs)
+		s.startZ()
 	}
 	if s.mode.Recurs() {
 		s.addHistory()
@@ -174,19 +183,23 @@ func (s stepper) loadZ() {
 	}
 }
 
-func (s stepper) findZ() {
+func (s stepper) zeroZ() {
 	for sample := range s.samples {
 		for _, z := range s.sum(sample, 0) {
 			s.zero(z)
 		}
 	}
+}
+
+func (s stepper) findZ() {
+	s.zeroZ()
 	s.point(sATile)
 	s.increase(sPointer, field("Steps_W"))
 	sampleIndex(s, sCoef, field("Steps_X"), 2)
 	s.addTerms(1, "Steps_XStride")
 }
 
-func (s stepper) scaleA() {
+func (s stepper) scaleA(addFurtherOutputs func()) {
 	s.point(sATile)
 	sampleIndex(s, sCoef, field("Steps_Scales"), 2)
 	for sample := range s.samples {
@@ -196,16 +209,34 @@ func (s stepper) scaleA() {
 		}
 	}
 	s.get(sTerms, field("Steps_FurtherOutputs"))
-	unlessBelow(s, sTerms, 1, func() {
-		repeat(s, "output", sTerms, func() {
-			s.increase(sPointer, rowBytes)
-			s.increase(sCoef, field("Steps_ScalesStride"))
-			for v, a := range s.slope() {
-				s.copy(a, s.cell(0, v))
-			}
-			s.addToSamples(0, 1, s.slope())
-		})
+	unlessBelow(s, sTerms, 1, addFurtherOutputs)
+}
+
+func (s stepper) addOutputs() { repeat(s, "output", sTerms, func() { s.addOutput(1) }) }
+
+// addOutputsInPairs has twice as many independent sums, since it borrows the registers of z.
+func (s stepper) addOutputsInPairs() {
+	s.zeroZ()
+	inPanels(s, sTerms, []int{2, 1}, func(outputs int) {
+		for part := range outputs {
+			s.addOutput(part)
+		}
 	})
+	for sample := range s.samples {
+		for v, a := range s.sum(sample, 1) {
+			s.binary(add, a, a, s.sum(sample, 0)[v])
+		}
+	}
+}
+
+// addOutput adds the next row of a, times its scales, to one part of each sample's sums.
+func (s stepper) addOutput(part int) {
+	s.increase(sPointer, rowBytes)
+	s.increase(sCoef, field("Steps_ScalesStride"))
+	for v, a := range s.slope() {
+		s.copy(a, s.cell(0, v))
+	}
+	s.addToSamples(0, part, s.slope())
 }
 
 // addHistory leaves sCoef at the coefficients of the first of these samples.
