@@ -82,6 +82,10 @@ var avx2 = Set{
 	transpose: func(args transposition) { transposeAVX2(&args) },
 	gram:      func(args gramStrip) { gramAVX2(&args) },
 	normals:   func(args draw) { normalsAVX2(&args) },
+	Sparse: Sparse{
+		Multiply:   multiplySparseAVX2,
+		Accumulate: accumulateSparseAVX2,
+	},
 }
 
 //go:noescape
@@ -239,3 +243,9 @@ func gramAVX2(args *gramStrip)
 
 //go:noescape
 func normalsAVX2(args *draw)
+
+//go:noescape
+func multiplySparseAVX2(args *Product)
+
+//go:noescape
+func accumulateSparseAVX2(args *Product)

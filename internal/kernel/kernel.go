@@ -195,7 +195,9 @@ type Set struct {
 	Multiply func(*Product)
 	// Accumulate adds pᵣ + Shrink·Out[r] to Out[r], keeping in the low half what rounding drops.
 	Accumulate func(*Product)
-	Steps      [forms][modes]func(*Steps)
+	// Sparse is left empty by a set whose vectors are so wide that a Product reads each coefficient only once.
+	Sparse Sparse
+	Steps  [forms][modes]func(*Steps)
 	// Walk and Update are indexed by Unit.WalkForm.
 	Walk    [forms + 1]func(*Walk)
 	Update  [forms + 1]func(*Update)

@@ -84,13 +84,13 @@ func TestSteps(t *testing.T) {
 		sums, history := make([]float32, count*Lanes), mostBatch+mode.RunningRows()+mode.HistoryRows()*rows
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
-			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(3 * rows),
-			FurtherOutputs: a.rng.IntN(3), ScalesStride: 4 * rows,
+			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(6 * rows),
+			FurtherOutputs: a.rng.IntN(6), ScalesStride: 4 * rows,
 			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
 			Slopes:     shifted(a.take(tiles*history*Tile), (mostBatch+mode.RunningRows())*RowBytes),
 			SlopesTile: history * RowBytes,
-			A:          shifted(a.take(tiles*(terms+4)*Tile), RowBytes), ATile: (terms + 4) * RowBytes,
+			A:          shifted(a.take(tiles*(terms+7)*Tile), RowBytes), ATile: (terms + 7) * RowBytes,
 		}
 		if a.rng.IntN(4) == 0 {
 			s.Coef, s.CoefStride = &make([]float32, 2*rows+2)[0], 0

@@ -82,6 +82,10 @@ var neon = Set{
 	transpose: func(args transposition) { transposeNEON(&args) },
 	gram:      func(args gramStrip) { gramNEON(&args) },
 	normals:   func(args draw) { normalsNEON(&args) },
+	Sparse: Sparse{
+		Multiply:   multiplySparseNEON,
+		Accumulate: accumulateSparseNEON,
+	},
 }
 
 //go:noescape
@@ -239,3 +243,9 @@ func gramNEON(args *gramStrip)
 
 //go:noescape
 func normalsNEON(args *draw)
+
+//go:noescape
+func multiplySparseNEON(args *Product)
+
+//go:noescape
+func accumulateSparseNEON(args *Product)

@@ -7,6 +7,7 @@ var portable = Set{
 	Strips:     1,
 	Multiply:   multiplyGo,
 	Accumulate: accumulateGo,
+	Sparse:     Sparse{multiplySparseGo, accumulateSparseGo},
 	Steps:      stepsGo(),
 	WalkStrips: 1,
 	Walk:       walksGo(),
@@ -35,30 +36,38 @@ func addMultiple(sum *row, c float32, x *row) {
 	}
 }
 
-// each adds the terms to what start gives for a row of Out.
-func (p *Product) each(start func(out *float32) row, use func(out *float32, sum row)) {
+// each adds the terms to a row of Out: to its low half if it accumulates, and otherwise to zeros.
+func (p *Product) each(accumulates, sparse bool) {
 	for tile := range p.Tiles {
 		for r := range p.Rows {
 			out := shifted(p.Out, tile*p.OutTile+r*RowBytes)
-			sum := start(out)
-			for t := range p.Terms {
-				addMultiple(&sum, *shifted(p.Coef, t*p.CoefStride+4*r), rowAt(p.In, tile*p.InTile+t*p.InStride))
+			if accumulates {
+				p.addTerms(rowAt(out, p.Low), tile, r, sparse)
+				p.accumulate(out, row{})
+			} else {
+				*rowAt(out, 0) = row{}
+				p.addTerms(rowAt(out, 0), tile, r, sparse)
 			}
-			use(out, sum)
 		}
 	}
 }
 
-func multiplyGo(p *Product) {
-	p.each(func(*float32) row { return row{} }, func(out *float32, product row) { *rowAt(out, 0) = product })
+func (p *Product) addTerms(sum *row, tile, r int, sparse bool) {
+	at := tile * p.InTile
+	for t := range p.Terms {
+		coef, next := shifted(p.Coef, t*p.CoefStride), p.InStride
+		addMultiple(sum, *shifted(coef, 4*r), rowAt(p.In, at))
+		if sparse {
+			next = int((*Term)(unsafe.Pointer(coef)).Next)
+		}
+		at += next
+	}
 }
 
-func accumulateGo(p *Product) {
-	p.each(func(out *float32) row { return *rowAt(out, p.Low) }, func(out *float32, change row) {
-		*rowAt(out, p.Low) = row{}
-		p.accumulate(out, change)
-	})
-}
+func multiplyGo(p *Product)         { p.each(false, false) }
+func accumulateGo(p *Product)       { p.each(true, false) }
+func multiplySparseGo(p *Product)   { p.each(false, true) }
+func accumulateSparseGo(p *Product) { p.each(true, true) }
 
 func (p *Product) accumulate(out *float32, product row) {
 	high, low := rowAt(out, 0), rowAt(out, p.Low)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/plain"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -44,7 +45,11 @@ func TestSeveralOutputsWorkWithEverySetting(t *testing.T) {
 }
 
 func TestClassifiersMatchPlainLoop(t *testing.T) {
-	onEveryKernel(t, enginetest.Opener.CheckClassifiers)
+	for name, open := range everyKernel() {
+		if name != plain.Name { // which is that loop
+			t.Run(name, open.CheckClassifiers)
+		}
+	}
 }
 
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }

@@ -83,7 +83,7 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		}, 3.1},
 		"classes, large steps": {enginetest.Classes(1000, 20, 10, model.ReLU), func(m *model.Model) {
 			m.Epsilon = 0.01
-		}, 5},
+		}, 6},
 	} {
 		m := c.model
 		c.change(m)

@@ -11,6 +11,7 @@ import (
 type plan struct {
 	tasks   []task
 	numbers []float32      // the tasks' coefficients
+	panels  []panel        // and their panels
 	retired []*block.Block // free for reuse once the plan has run
 	order   []*task        // room to sort the tasks
 }
@@ -57,7 +58,8 @@ type task struct {
 	coefStride int
 	rows       span // samples for productTask, stepsTask, walkTask and sumTask, else rows of the record
 	terms      int
-	inPanels   bool // the coefficients are packed
+	panels     []panel // if a product is not one call of its kernel
+	sparse     bool    // their coefficients are lists of kernel.Term
 
 	sums        int                // stepsTask, walkTask and sumTask: the place of the first sum
 	scales      *float32           // the Scales of steps, or the Pushes of a walk or an update
@@ -86,6 +88,9 @@ func (p *plan) reserve(count int) []float32 {
 	return p.numbers[from:]
 }
 
+// giveBack returns the end of the last room that was reserved.
+func (p *plan) giveBack(count int) { p.numbers = p.numbers[:len(p.numbers)-count] }
+
 func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
 
 func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: to}) }
@@ -103,8 +108,8 @@ func (p *part) newProduct(b *block.Block, in buffers, samples span) task {
 	t := task{kind: productTask, buffers: in, block: b, rows: samples, terms: p.features.Len()}
 	columns := b.Columns[p.features.From*b.Stride+samples.From:]
 	t.coef, t.coefStride = &columns[0], 4*b.Stride
-	if p.packsPanels(&t) {
-		p.packPanels(&t, columns, b.Stride, p.work.ones[:t.terms])
+	if p.packs(&t) {
+		p.pack(&t, columns, b.Stride, p.work.ones, kernel.RowBytes)
 	}
 	return t
 }
@@ -217,12 +222,12 @@ func (p *part) planMoveOfA(move task, residuals []float64) {
 	move.group, move.history, move.rows, move.terms = b.A, kernel.ValueRow, p.rows.A, b.Len()
 	// Most residuals of a sample of classes are small, but each entry of a rounds as much as any other.
 	move.sumsFirst = p.model.BatchSize() > longBatch || p.outputs > 1 && p.model.BatchSize() > 1
-	if p.packsPanels(&move) {
-		p.packPanels(&move, p.repeated(residuals, 1), p.outputs, b.A.Closing[:b.Len()])
+	if p.packs(&move) {
+		p.pack(&move, p.repeated(residuals, 1), p.outputs, b.A.Closing, p.sampleBytes)
 	} else {
 		move.coef, move.coefStride = &p.weights(b.A, residuals)[0], 4*p.outputs
 	}
-	p.plan.add(move)
+	p.addMove(move)
 }
 
 // planMove moves the weights of some features.
@@ -236,12 +241,12 @@ func (p *part) planMove(move task, features span, residuals []float64) {
 	if p.outputs == 1 { // or the history has the residuals in it
 		weights = p.weights(move.group, residuals)
 	}
-	if p.packsPanels(&move) {
-		p.packPanels(&move, x, p.model.Data.Dim+1, weights)
+	if p.packs(&move) {
+		p.pack(&move, x, p.model.Data.Dim+1, weights, p.sampleBytes)
 	} else {
 		move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)
 	}
-	p.plan.add(move)
+	p.addMove(move)
 }
 
 // weights returns what each sample's history counts for at the end of the block, for each output.

@@ -90,6 +90,7 @@ func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 	p.forecaster.due = false
 	p.unused = append(p.unused, plan.retired...)
 	plan.tasks, plan.numbers, plan.retired = plan.tasks[:0], plan.numbers[:0], plan.retired[:0]
+	plan.panels = plan.panels[:0]
 	return nil
 }
 
@@ -201,11 +202,7 @@ func (p *part) multiply(t *task, state, z []float32, tiles int, fetch kernel.Fet
 	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
 	k.Coef, k.CoefStride = t.coef, t.coefStride
 	k.Out, k.OutTile = &z[0], 4*p.floats[zRegion]
-	if t.inPanels {
-		p.eachPanel(t, k, p.kernels.Multiply)
-	} else {
-		p.kernels.Multiply(k)
-	}
+	p.runProduct(t, k)
 }
 
 func (p *part) steps(t *task, v *view, tiles span) {
@@ -255,16 +252,11 @@ func (p *part) move(t *task, v *view, tiles span) {
 	}
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
-	switch {
-	case p.packed != nil:
+	if p.packed != nil {
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
-		inPieces(k, p.packed.Accumulate)
-	case t.sumsFirst:
-		p.accumulateBatch(t, k)
-	case t.inPanels:
-		p.eachPanel(t, k, p.kernels.Accumulate)
-	default:
-		p.kernels.Accumulate(k)
+		p.accumulatePacked(k)
+	} else {
+		p.runProduct(t, k)
 	}
 	for i := 0; t.group.Noise != 0 && i < tiles.Len(); i++ {
 		// A product in which each row is a tile with one term.
@@ -291,7 +283,7 @@ func (p *part) retract(t *task, v *view, tiles span) {
 		if t.sumsFirst {
 			clear(w.change)
 			k.Low, k.Shrink = 4*len(w.change)/2, 0
-			p.accumulateBatch(t, k)
+			p.runProduct(t, k)
 		} else {
 			p.kernels.Multiply(k)
 		}

@@ -79,16 +79,28 @@ func CheckOutputs(t *testing.T, link particles.Link, engines map[string]Opener) 
 // CheckClassifiers leaves most settings at their defaults, which random models seldom do all at once. Its steps are
 // either so large that a moves within a block, or so small that a term of a batch is near the rounding of a parameter.
 func (open Opener) CheckClassifiers(t *testing.T) {
-	for _, c := range []struct{ n, dim, outputs, batch, steps int }{
-		{130, 10, 2, 1, 60}, {70, 30, 10, 1, 60}, {70, 400, 10, 1, 60}, {20, 12, samples.MostOutputs, 1, 30},
-		{20, 12, samples.MostOutputs, 12, 6}, {70, 300, 10, 32, 3}, {70, 20, 23, 1000, 2},
+	for _, c := range []struct {
+		n, dim, outputs, batch, steps int
+		decay                         float64
+	}{
+		{130, 10, 2, 1, 60, 0}, {70, 30, 10, 1, 60, 0}, {70, 600, 10, 1, 50, 0}, {70, 300, 10, 32, 3, 0},
+		{20, 12, samples.MostOutputs, 1, 30, 0}, {20, 12, samples.MostOutputs, 12, 6, 0},
+		{70, 20, 23, 1000, 2, 0}, {20, 110, 23, 400, 2, 0.3},
 	} {
 		for _, loss := range []model.Loss{model.Square, model.CrossEntropy} {
 			for _, epsilon := range []float64{0.1 / float64(c.dim), 1e-9} {
 				m := Classes(c.n, c.dim, c.outputs, model.Tanh)
 				m.Loss, m.Epsilon, m.Batch, m.Steps = loss, epsilon, c.batch, int64(c.steps)
-				m.Blocks.Steps = 24
+				m.Blocks.Steps, m.Decay = 24, c.decay
+				for i, x := range m.Data.Table.X {
+					if c.dim > 100 && x < 1 { // as with pixels, whole terms of a product are then 0
+						m.Data.Table.X[i] = 0
+					}
+				}
 				open.follows(t, "classifier", m, PlainSGD(m), particles.Progress{}, particles.Progress{Window: 1})
+				if epsilon > 1e-9 && loss == model.CrossEntropy {
+					open.replays(t, m, 0)
+				}
 			}
 		}
 	}

@@ -121,7 +121,7 @@ func (m Layout) partBytes() float64 {
 	if m.PacksSlopes() {
 		copies += 4 // for the tables
 	} else if 4*m.Width()*m.BlockSamples() > FirstCacheBytes {
-		copies++ // for the columns in panels
+		copies += 2 // for the columns and the coefficients in panels
 	}
 	samples := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowSamples())) + float64(m.BlockSamples())
 	bytes := copies*4*samples*float64(m.Width()+kernel.Tile) + 2*(m.BlockBytes(1)+m.StateBytes(1))

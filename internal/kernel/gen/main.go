@@ -68,9 +68,13 @@ func writeSet(target string, m machine) string {
 	rowVectors := rowBytes / m.vectorBytes()
 
 	fmt.Fprintf(&source, "package kernel\n\nvar %s = Set{\nName: %q,\n", target, target)
-	member("Strips", rowVectors/widestPanel(m, kernel.PanelRows).width)
-	member("Multiply", routine("multiply", "Product", multiply))
-	member("Accumulate", routine("accumulate", "Product", accumulate))
+	productStrips := rowVectors / widestPanel(m, kernel.PanelRows).width
+	member("Strips", productStrips)
+	products := func(suffix string, sparse bool) {
+		member("Multiply", routine("multiply"+suffix, "Product", func(m machine) { multiply(m, sparse) }))
+		member("Accumulate", routine("accumulate"+suffix, "Product", func(m machine) { accumulate(m, sparse) }))
+	}
+	products("", false)
 	source.WriteString("Steps: [forms][modes]func(*Steps){\n")
 	for _, form := range activationForms {
 		fmt.Fprintf(&source, "%s: {\n", form.name)
@@ -107,5 +111,10 @@ func writeSet(target string, m machine) string {
 	byValue("transpose", "transposition", transpose)
 	byValue("gram", "gramStrip", gram)
 	byValue("normals", "draw", normals)
+	if productStrips > 1 {
+		source.WriteString("Sparse: Sparse{\n")
+		products("Sparse", true)
+		source.WriteString("},\n")
+	}
 	return source.String() + "}\n" + stubs.String()
 }

@@ -49,26 +49,27 @@ type productForm struct {
 	heights             []int // of the panels
 	fetchBytes          int
 	coefBytes           int
+	sparse              bool // the coefficients are a list of kernel.Term
 	panel               func(rows int) panel
 	start, term, finish func(panel)
 }
 
-func multiply(m machine) {
+func multiply(m machine, sparse bool) {
 	start := func(p panel) { p.each(m, func(sum vector, _ int) { m.zero(sum) }) }
-	plainProduct(m, start, func(p panel) { storePanel(m, p) })
+	plainProduct(m, sparse, start, func(p panel) { storePanel(m, p) })
 }
 
 // accumulate adds the terms straight to the low halves.
-func accumulate(m machine) {
-	plainProduct(m, func(p panel) {
+func accumulate(m machine, sparse bool) {
+	plainProduct(m, sparse, func(p panel) {
 		p.point(m, pIn, pOutRow, field("Product_Low"))
 		p.each(m, func(sum vector, offset int) { m.copy(sum, at(pIn, offset)) })
 	}, func(p panel) { accumulatePanel(m, p, false) })
 }
 
-func plainProduct(m machine, start, finish func(panel)) {
+func plainProduct(m machine, sparse bool, start, finish func(panel)) {
 	product(m, productForm{
-		heights: []int{kernel.PanelRows, 5, 4, 3, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch,
+		heights: []int{kernel.PanelRows, 5, 4, 3, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch, sparse: sparse,
 		panel:  func(rows int) panel { return widestPanel(m, rows) },
 		term:   func(p panel) { multiplyTerm(m, p) },
 		start:  start,
@@ -111,8 +112,13 @@ func sumTerms(m machine, p panel, form productForm) {
 			m.prefetch(at(pAhead, line))
 		}
 		m.increase(pAhead, field("Product_Fetch+Fetch_Stride"))
-		m.increase(pIn, field("Product_InStride"))
-		m.increase(pCoef, field("Product_CoefStride"))
+		if form.sparse {
+			m.increase(pIn, address{base: pCoef, symbol: "Term_Next"})
+			m.increase(pCoef, 4*kernel.TermFloats)
+		} else {
+			m.increase(pIn, field("Product_InStride"))
+			m.increase(pCoef, field("Product_CoefStride"))
+		}
 	})
 }
 
