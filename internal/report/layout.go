@@ -36,7 +36,8 @@ func (s *subject) wishes(g grid) [][]string {
 	rate := func(axis string) []string {
 		return []string{"rates-" + axis + "*", "rate-coupling-" + axis + "*", "rate-function-distance-" + axis + "*"}
 	}
-	var all [][]string
+	// The training risk of few rows may fall so far that a figure of both hides the test risk.
+	all := [][]string{{"final-test-risk-data-samples"}}
 	for _, key := range append([]string{g.tuning.key}, g.Keys...) {
 		if key == g.tuning.key || !rates.IsRateKey(key) {
 			all = append(all, finalRisk(key))
