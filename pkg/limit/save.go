@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -15,9 +16,15 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// A saved solution is this header, the gob of a saved, and the SHA-256 of both. If a change to the code would make old
-// bytes replay differently, raise the number and add a conversion to internal/migrate.
+// A saved solution is this header, the gob of a saved, the features of the model's table if it keeps one, and the
+// SHA-256 of all that. The features are plain float64s, since gob would take several times their memory to write them.
+// If a change to the code would make old bytes replay differently, raise the number and add a conversion to
+// internal/migrate.
 const header = "meanfield limit 4\n"
+
+const floatBytes = 8
+
+var byteOrder = binary.LittleEndian
 
 // ErrFormat says that some bytes are not a solution as this version saves it. Solve the limit again.
 var ErrFormat = errors.New("the saved limit is damaged, or was written by another version")
@@ -66,15 +73,18 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 	if s.LeastRisk != nil {
 		out.LeastRisk = []float64{*s.LeastRisk}
 	}
-	if !s.Discrete || !s.Sampled {
-		out.Model.Data.Table = nil // the field has the rows that were used
+	var features []float64
+	out.Model.Data.Table = nil // the field has the rows that were used, but not all that a discrete limit steps on
+	if table := s.model.Data.Table; table != nil && s.Discrete && s.Sampled {
+		out.Model.Data.Table, features = &samples.Table{Y: table.Y}, table.X
 	}
 	buffer := bytes.NewBufferString(header)
 	if err := gob.NewEncoder(buffer).Encode(out); err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256(buffer.Bytes())
-	return append(buffer.Bytes(), sum[:]...), nil
+	data, err := binary.Append(slices.Grow(buffer.Bytes(), floatBytes*len(features)+sha256.Size), byteOrder, features)
+	sum := sha256.Sum256(data)
+	return append(data, sum[:]...), err
 }
 
 // Load returns the solution that MarshalBinary saved. Of the options it reads only Threads.
@@ -85,8 +95,13 @@ func Load(data []byte, o Options) (*Solution, error) {
 		return nil, ErrFormat
 	}
 	var in saved
-	if err := gob.NewDecoder(bytes.NewReader(data[len(header):end])).Decode(&in); err != nil {
+	rest := bytes.NewBuffer(data[len(header):end])
+	if err := gob.NewDecoder(rest).Decode(&in); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	if table := in.Model.Data.Table; table != nil {
+		table.X = make([]float64, rest.Len()/floatBytes)
+		_, _ = binary.Decode(rest.Bytes(), byteOrder, table.X) // there are that many
 	}
 	s := &Solution{Solver: in.Solver, Converged: in.Converged, Bottleneck: in.Bottleneck}
 	var times []float64
