@@ -80,6 +80,11 @@ var scatterCases = []scatterCase{
 		init = { ` + normalAB + ` }
 		sgd = { epsilon = 5e-3 }
 		observe = { particle_means = { overlap = "a2*w1" }, data_means = { fit = "y1*prediction3" } }`},
+	{name: "three classes, cross-entropy, given start", solver: "general", given: true, text: `
+		data = { kind = "file", path = "testdata/three.csv" }
+		network = { particles = 64, activation = "tanh", loss = "cross-entropy", ` + allTrained + ` }
+		init = { ` + normalAB + ` }
+		sgd = { epsilon = 2e-3 }`},
 	{name: "three classes, square loss, ReLU", solver: "general", text: `
 		data = { kind = "file", path = "testdata/three.csv", classes = true }
 		network = { particles = 256, activation = "relu", ` + allTrained + ` }

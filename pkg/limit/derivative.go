@@ -188,9 +188,12 @@ func (s *setting) particleMean(name string, f *formula.Formula) quantity {
 		}
 		return layout.W.From + slices.Index(s.space.Coordinates, variable-variableW)
 	}
+	// A formula over all entries of a, as their mean is, has a term for each.
+	outer := usesAmong(f, model.Span{From: model.VariableRow + layout.A.From, To: model.VariableRow + layout.A.To})
+	cost := policy.OwnMeanCost + policy.MeanCost*float64(max(len(outer)-1, 0))
 	q.derivative = func(job *work.Job, _ adjoint.Linearised, law field.Nodes) adjoint.State {
 		n := len(law.Weights)
-		job.Spent += policy.OwnMeanCost * float64(n*(1+len(f.Uses())))
+		job.Spent += cost * float64(n*(1+len(f.Uses())))
 		values, steps := make([][]float64, len(f.Uses())), make([]float64, len(f.Uses()))
 		for j, variable := range f.Uses() {
 			for row := range slices.Chunk(law.Rows, layout.Width()) {
