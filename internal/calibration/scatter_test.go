@@ -116,7 +116,7 @@ func checkScatter(t *testing.T, c scatterCase) string {
 	if len(ratios) == 0 {
 		t.Fatal("nothing was compared")
 	}
-	return fmt.Sprintf("| %s | %s | %d | %g | %d of %d | %.0f%% to %.0f%% | %.2f to %.2f |\n",
+	return fmt.Sprintf("| %s | %s | %d | %.4g | %d of %d | %.0f%% to %.0f%% | %.2f to %.2f |\n",
 		c.name, c.solver, m.N, m.Epsilon/float64(m.BatchSize()), len(ratios), len(ratios)+missing,
 		100*floats.Min(shares), 100*floats.Max(shares), floats.Min(ratios), floats.Max(ratios))
 }

@@ -175,6 +175,10 @@ func (s *setting) particleMean(name string, f *formula.Formula) quantity {
 	layout := s.space.Layout()
 	q := quantity{name: name, overParticles: true, jumps: len(f.Arguments("sign")) > 0}
 	q.fixed = !slices.ContainsFunc(f.Uses(), func(variable int) bool { return moves(s.model, variable) })
+	// The cross-entropy's residuals sum to 0 over the outputs, so its force leaves the mean of a as it is.
+	if m := s.model; name == "mean_a" && m.Loss == model.CrossEntropy && m.Decay == 0 && m.Temperature == 0 {
+		q.fixed = true
+	}
 	variableW := model.VariableRow + layout.W.From
 	if _, symmetric := s.signedColumns(f, variableW); !symmetric {
 		return quantity{name: name, absent: Asymmetric}
