@@ -186,6 +186,21 @@ func TestObservingDoesNotDwarfTraining(t *testing.T) {
 	}
 }
 
+func TestTestRowsComeOutOfTheBudgetOfObserving(t *testing.T) {
+	// The budget is a quarter of 40,000 samples, over two times, less 300 for reading the particles.
+	for rows, want := range map[int]int{1000: 3700, 6000: 1000} {
+		path := filepath.Join(t.TempDir(), "d.csv")
+		if err := os.WriteFile(path, []byte("x,y\n"+strings.Repeat("0,1\n1,0\n", rows/2)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		run := parse(t, small, "data.kind=file", "data.path="+path, "data.test="+path, "data.target=y", "data.dim=1",
+			"network.particles=1e6", "sgd.steps=40000", "observe.times=[0]").Runs[0]
+		if run.Observe.RiskSamples != want {
+			t.Errorf("%d test rows leave the risk %d samples, want %d", rows, run.Observe.RiskSamples, want)
+		}
+	}
+}
+
 func TestDataFile(t *testing.T) {
 	dir := t.TempDir()
 	load := func(csv string) *Experiment {
