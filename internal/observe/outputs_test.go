@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -133,6 +135,23 @@ func TestSeveralOutputsAreScoredAsPlainLoopsScoreThem(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestALimitThatKeptNoPredictionsIsComparedOnAllRows(t *testing.T) {
+	const classes = 256
+	s := classifier(400, classes, model.CrossEntropy)
+	solved, table := solveAt(t, s, floats.Span(make([]float64, 42), 0.5, 0.6)...), s.Model.Data.Table
+	if solved.Fitted(0) != nil {
+		t.Fatal("the solver had room for its predictions")
+	}
+	rows := s.Model.StartRows(model.Span{To: s.Model.N})
+	records := recordsOfRows(t, s, solved, rows, 1000)
+	ofNetwork := plainPredictions(rows, table.X, classes)
+	for name, value := range plainScores(s.Model.Loss, table, ofNetwork, limitOnTable(t, s, solved)) {
+		if got := records.Value(name); !(math.Abs(got-value) < 1e-5) {
+			t.Errorf("%s is %g, want %g", name, got, value)
+		}
 	}
 }
 

@@ -29,7 +29,7 @@ func classifier(t *testing.T, more ...string) []string {
 		"data.kind=file", "data.path=" + path, "data.target=y", "data.holdout=0.2", "data.seed=1",
 		"network.activation=relu", "network.train=['a', 'w']", "network.loss=cross-entropy", "init.a=0",
 		"sgd.epsilon=0.5", "sgd.batch=8", "sgd.time=5", "observe.times=[0, 2, 4]", "observe.tracers=32",
-		"limit.discrete=true", "limit.tolerance=3e-3",
+		"limit.discrete=true", "limit.tolerance=0.02",
 	}, more...)
 }
 
@@ -51,7 +51,7 @@ func TestAClassifierNearsItsDiscreteLimitAsOneOverRootN(t *testing.T) {
 }
 
 func TestAResumedClassifierObservesTheSame(t *testing.T) {
-	settings, undisturbed, dir := classifier(t), t.TempDir(), t.TempDir()
+	settings, undisturbed, dir := classifier(t, "limit.tolerance=0.1"), t.TempDir(), t.TempDir()
 	finish(t, undisturbed, settings...)
 	crash := errors.New("crash")
 	_, err := attempt(t.Context(), t, dir, &spy{before: func(_ *model.Model, step int64) error {

@@ -27,6 +27,11 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 	}
 	var group errgroup.Group
 	group.SetLimit(l.options.Threads)
+	if l.run.Model.Data.IsTable() {
+		// Scoring the rows replays the law to each time. Taken in order, a replay goes on from the one before, and it
+		// has work for all threads.
+		group.SetLimit(1)
+	}
 	for i := range record.States {
 		group.Go(func() (err error) {
 			state := &record.States[i]

@@ -73,6 +73,10 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 		if now.state != nil {
 			now.offset, err = now.state.RiskOffset(ctx)
 		}
+		if now.state != nil && err == nil && l.keepsPredictions() {
+			now.fitted, err = now.state.Predict(ctx, l.model.Data.Table.X)
+			now.state = nil
+		}
 		for _, mean := range l.model.DataMeans {
 			e, found := now.point.Values[mean.Name]
 			if !found { // it is not finite, so that it cannot help the network's estimate
@@ -85,6 +89,15 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 		}
 		return now, l.addAccuracy(ctx, now)
 	})
+}
+
+// keepsPredictions reports whether a snapshot holds ŷ_∞ on all rows of a table, in place of the law. With several
+// outputs a law may take a hundred megabytes, and each observed time has one. The solver has summed over all those
+// rows too, so predicting them adds little.
+func (l *Limit) keepsPredictions() bool {
+	const mostNumbers = 1 << 20
+	data := l.model.Data
+	return l.model.Outputs() > 1 && !l.Sampled && data.Rows()*data.OutputCount() <= mostNumbers
 }
 
 // predict returns ŷ_∞ on a batch.
