@@ -53,11 +53,13 @@ const (
 	tracerNumbers   = 10_000_000 // held for all times together, by default
 	flowRiskSamples = 2000       // a flow takes no samples to hold them against
 	unitCost        = 16         // what a unit costs beyond its d multiply-adds
+	scoreCost       = 1000       // what each further output of a sample costs in the loss and the accuracy
 )
 
 func (r *reader) observe(run *Run, inSweep bool) {
 	m, o := &run.Model, &run.Observe
-	sampleWork := float64(m.N) * float64(m.Data.Dim+unitCost)
+	further := m.Outputs() - 1
+	sampleWork := float64(m.N)*float64(m.Data.Dim+further+unitCost) + float64(further*scoreCost)
 	budget := max(observedShare*float64(m.Steps)*float64(m.Batch), freeWork/sampleWork)
 	if m.Flows() {
 		budget = math.Inf(1)

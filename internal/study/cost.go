@@ -6,12 +6,14 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Costs are seconds of one core. They order the runs of a sweep and feed estimates, never a result.
 const (
 	comparisonSeconds = 2e-3   // for a comparison with the limit, whatever N
 	surveySeconds     = 1.5e-7 // for each particle in a comparison
+	scoreSeconds      = 2e-8   // for each further output of a held-out sample, in the loss and the accuracy
 	recordSeconds     = 3e-5   // to store an observation, write its row and fit its rates
 	seriesRowSeconds  = 2e-5   // to write what observe.every gathers at one step
 	reportSeconds     = 0.3    // to draw the figures
@@ -43,6 +45,11 @@ func heldOutSamples(run *experiment.Run) float64 {
 	return float64(samples) * float64(len(run.Observe.Steps))
 }
 
+// sampleSeconds is the cost of predicting and scoring one held-out sample.
+func sampleSeconds(m *model.Model) float64 {
+	return layout.Of(m).PredictSeconds() + scoreSeconds*float64(m.Outputs()-1)
+}
+
 // stepsSeconds is the cost of a run's steps, by its sizes alone.
 func stepsSeconds(run *experiment.Run) float64 {
 	if run.Model.Flows() {
@@ -63,7 +70,7 @@ func storingSeconds(run *experiment.Run) float64 {
 
 // coreSeconds is the cost of a run by its sizes alone, without its limit.
 func coreSeconds(run *experiment.Run) float64 {
-	seconds := stepsSeconds(run) + heldOutSamples(run)*layout.Of(&run.Model).PredictSeconds() + storingSeconds(run)
+	seconds := stepsSeconds(run) + heldOutSamples(run)*sampleSeconds(&run.Model) + storingSeconds(run)
 	if every := run.Model.Every; every > 0 {
 		seconds += float64(run.Model.Steps/every) * (seriesRowSeconds + numberSeconds*float64(run.Model.N))
 	}

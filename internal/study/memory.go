@@ -48,7 +48,7 @@ func runBytes(run *experiment.Run, state float64) (bytes float64, key string) {
 
 // predictionBytes is what one observation holds of the rows that it scores.
 func predictionBytes(run *experiment.Run) float64 {
-	const copies = 2 // of the predictions, while they are summed or put in order
+	const copies = 3 // of the predictions, while they are summed or put in order
 	data, numbers := run.Model.Data, 0
 	if data.IsTable() {
 		numbers = copies * data.OutputCount() * int(heldOutSamples(run)/float64(len(run.Observe.Steps)))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
@@ -117,7 +116,7 @@ func sumsAllRows(run *experiment.Run) bool {
 	}
 	predictions := float64(m.Data.Rows()) * float64(len(run.Observe.Steps))
 	withinShare := !m.Flows() && predictions <= comparedShare*float64(m.Steps)*float64(m.BatchSize())
-	return withinShare || predictions*layout.Of(m).PredictSeconds() <= wholeTableSeconds
+	return withinShare || predictions*sampleSeconds(m) <= wholeTableSeconds
 }
 
 func setupOf(run *experiment.Run) observe.Setup {
