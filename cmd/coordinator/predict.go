@@ -34,7 +34,7 @@ func (f *resultFlags) open(only string) (*trained.Result, error) {
 type predictCmd struct {
 	resultFlags
 	File string `arg:"" help:"A table with the features of the training file, or with x1…xd."`
-	Of   string `enum:"network,limit," default:"" placeholder:"network|limit" help:"Predict with this one alone."`
+	Of   string `enum:"network,limit,both" default:"both" help:"What predicts: network, limit or both."`
 }
 
 func (*predictCmd) Help() string {
@@ -70,7 +70,7 @@ func (c *predictCmd) Run(ctx context.Context, out console) error {
 		{trained.Network, "", result.NoNetwork, result.Predict},
 		{trained.Limit, "limit_", result.NoLimit, result.PredictLimit},
 	} {
-		if c.Of != "" && c.Of != source.name {
+		if c.Of != "both" && c.Of != source.name {
 			continue
 		}
 		if source.lacking != nil {

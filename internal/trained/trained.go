@@ -24,7 +24,7 @@ import (
 type Choice struct {
 	Time    *float64 // an observed time; nil is the last
 	Where   []string // key=value, for swept keys or for "run"
-	Only    string   // Network or Limit, to spare the work of the other; empty for both
+	Only    string   // Network or Limit, to spare the work of the other; anything else chooses both
 	Threads int
 }
 
@@ -80,8 +80,8 @@ func Open(dir string, choice Choice) (*Result, error) {
 	if choice.Only != Network {
 		r.solution, r.NoLimit = f.loadLimit(choice.Threads)
 	}
-	if lacking := cmp.Or(r.NoNetwork, r.NoLimit); lacking != nil && choice.Only != "" {
-		return nil, lacking
+	if choice.Only == Network || choice.Only == Limit {
+		return r, cmp.Or(r.NoNetwork, r.NoLimit)
 	}
 	if r.NoNetwork != nil && r.NoLimit != nil {
 		return nil, fmt.Errorf("%w; and %w", r.NoNetwork, r.NoLimit)
