@@ -37,7 +37,7 @@ func TestTwoClassesTrainAsSignsDo(t *testing.T) {
 	w.refuses(line+"no", `line 3, column "y": "11" is not among the training table's classes`)
 	w.write("train.csv", "p,y\n1,a\n2,b\n3,c\n")
 	w.refuses(line+"no", `has the classes "a", "b", "c"`)
-	w.refuses("run @e.toml --out @no", `choose network.loss = "logistic"`)
+	w.refuses("run @e.toml --out @no", `for two classes network.loss = "logistic"`)
 	w.write("train.csv", "p,y\n1,1\n2,1\n")
 	w.write("test.csv", "p,y\n1,0\n")
 	w.do(line + "lone --set data.target=y")
