@@ -17,7 +17,9 @@ func TestTheTestRiskOfAFiniteSampleIsThatUnderTheLaw(t *testing.T) {
 	set := []string{"data.samples=6", "data.noise=0.5", "sgd.batch=full", "observe.times=[1]", "limit.spread=true"}
 	dir, table := t.TempDir(), load(t, set...).Runs[0].Model.Data.Table
 	results := finish(t, dir, set...)
-	underLaw := func(v []float64) float64 { return math.Pow(floats.Distance(v, []float64{1, 0, 0}, 2), 2) + noise*noise }
+	underLaw := func(v []float64) float64 {
+		return math.Pow(floats.Distance(v, []float64{1, 0, 0}, 2), 2) + noise*noise
+	}
 
 	// v(1) = (I − exp(−2XᵀX/n)) times the solution by least squares.
 	x := mat.NewDense(rows, dim, table.X)

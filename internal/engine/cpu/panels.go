@@ -15,7 +15,7 @@ const (
 	panelRows = kernel.PanelRows
 	// pieceTerms is how much of a long batch's history stays in the second-level cache for all the panels.
 	pieceTerms = 384
-	// longBatch is the most samples whose terms are added up in one float32, since the rounding grows with their number.
+	// longBatch is the most samples whose terms are added up in one float32, whose rounding grows with their number.
 	longBatch = 4096
 )
 
