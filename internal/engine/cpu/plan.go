@@ -221,7 +221,7 @@ func (p *part) planMoveOfA(move task, residuals []float64) {
 	b := move.block
 	move.group, move.history, move.rows, move.terms = b.A, kernel.ValueRow, p.rows.A, b.Len()
 	// Most residuals of a sample of classes are small, but each entry of a rounds as much as any other.
-	move.sumsFirst = p.model.BatchSize() > longBatch || p.outputs > 1 && p.model.BatchSize() > 1
+	move.sumsFirst = p.model.BatchSize() > longBatch || p.outputs > 1
 	if p.packs(&move) {
 		p.pack(&move, p.repeated(residuals, 1), p.outputs, b.A.Closing, p.sampleBytes)
 	} else {

@@ -51,7 +51,7 @@ func (p *part) newWorkspace() workspace {
 	if p.outputs > 1 {
 		w.outputs = p.newOutputsWorkspace()
 	}
-	if m.BatchSize() > 1 {
+	if m.BatchSize() > longBatch || p.outputs > 1 {
 		w.panel = pages.Aligned(m.SlabTiles() * panelRows * tileSize)
 	}
 	if m.Sphere > 0 {
