@@ -9,6 +9,7 @@ import argparse
 import gzip
 import multiprocessing
 import resource
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -42,8 +43,9 @@ def with_meanfield(options: argparse.Namespace, train: Data, test: Data, limit: 
         "limit": {"effort": options.effort},
     }, quiet=True)
     if limit:
-        print(f"\nThe summary: {result.summary}\n\nThe limit at the end:\n{result.limit.iloc[-1].to_string()}")
-        print(f"\nThe network at the end:\n{result.trajectory.iloc[-1].to_string()}\n")
+        for name, table in {"limit": result.limit, "network": result.trajectory}.items():
+            end = table.iloc[-1].filter(regex="^(test_|function_|risk(_error)?$)").dropna()
+            print(f"The {name}:", ", ".join(f"{key} {value:.4g}" for key, value in end.items()), file=sys.stderr)
     return result.summary["train_seconds"], result.trajectory["test_accuracy"].iloc[-1]
 
 

@@ -14,12 +14,12 @@ const (
 
 func dotsField(side, name string) address { return field("Dots_" + side + "+Rows_" + name) }
 
-// dots takes as many of the left rows at a time as leave room for their sums, and passes all the right rows by them.
+// dots takes a few left rows at a time, and passes all the right rows by them: as many at once as there is room for.
 func dots(m machine) {
-	widths := []int{kernel.DotRows, 2, 1}
-	heights := widths
+	heights := []int{kernel.DotRows, 2, 1}
+	widths := heights
 	if kernel.DotRows*(kernel.DotRows+1) >= m.vectors() {
-		heights = widths[1:]
+		widths = []int{kernel.DotRows - 1, 2, 1}
 	}
 	begin := func(cursor string, first address) {
 		m.get(dTiles, first)
@@ -71,7 +71,11 @@ func sumDots(m machine, p panel) {
 			load := func(pointers scalar) side {
 				return func(dst vector, i int) { m.copy(dst, at(pointers+scalar(i), offset)) }
 			}
-			outer(m, p, p.rows, load(dLefts), p.width, load(dRights), p.sum)
+			if p.spare(p.rows) < vector(m.vectors()) {
+				outer(m, p, p.rows, load(dLefts), p.width, load(dRights), p.sum)
+			} else { // on AVX2 this takes the register that is kept for choosing lanes, which dots never does
+				outer(m, p, p.width, load(dRights), p.rows, load(dLefts), func(j, r int) vector { return p.sum(r, j) })
+			}
 		}
 		eachSide(func(side string, pointers, count scalar) {
 			for i := range count {
