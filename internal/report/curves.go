@@ -154,17 +154,21 @@ func addLimitErrors(f *figure.Figure, cells []*rates.Cell, quantities ...rates.Q
 		if listed {
 			band.Legend = ""
 		}
-		listed = addErrorBand(f, band, p.limit, errors) || listed
+		listed = addErrorBand(f, band, q, p.limit, errors) || listed
 	}
 }
 
 // addErrorBand makes a band reach twice the errors around a curve, and draws it if it is wide enough to see. It
 // reports whether it did.
-func addErrorBand(f *figure.Figure, band figure.Band, values, errors []float64) bool {
+func addErrorBand(f *figure.Figure, band figure.Band, q rates.Quantity, values, errors []float64) bool {
 	if !visible(values, errors, f.Y.Log) {
 		return false
 	}
 	band.Low, band.High = around(values, errors)
+	if q.Name == observe.Accuracy || q.Name == observe.TestAccuracy {
+		share := func(y float64) float64 { return min(max(y, 0), 1) }
+		band.Low, band.High = each(band.Low, share), each(band.High, share)
+	}
 	f.Layers = slices.Insert(f.Layers, 0, figure.Layer(band))
 	return true
 }

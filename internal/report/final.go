@@ -111,7 +111,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, quantities []rates.
 	s.addPairs(&f, pairs...)
 	if len(pairs) == 1 {
 		errors := each(lines[0].Cells, final(quantities[0].Solver))
-		addErrorBand(&f, limitsBand(pairs[0].x), pairs[0].limit, errors)
+		addErrorBand(&f, limitsBand(pairs[0].x), quantities[0], pairs[0].limit, errors)
 	}
 	if slices.ContainsFunc(pairs, func(p pair) bool { return anyPositive(p.errors) }) {
 		f.Caption += " Bars are two standard errors to either side."

@@ -74,7 +74,7 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 		}
 		if p, c := pairs[0], g.drawn[0]; g.single() {
 			band := figure.Band{Legend: "twice the network's sampling error", X: p.x, Color: runColor}
-			addErrorBand(&f, band, p.run, inTime(c, q.Sampling))
+			addErrorBand(&f, band, q, p.run, inTime(c, q.Sampling))
 		}
 		addLimitErrors(&f, g.drawn, q)
 		f.Caption += whyNotExpected(g.drawn[0].Samples, q) + g.omitted()
