@@ -42,7 +42,7 @@ func toSigns(t *table.Table, signOf map[string]float64) {
 
 // toOneHot gives each row a label for every class, which is 1 for its own and otherwise 0.
 func (in *inputs) toOneHot(train, test *table.Table) error {
-	if err := checkAllTrained(train, test); err != nil {
+	if err := checkAllTrained(train); err != nil {
 		return err
 	}
 	count := len(train.Classes)
@@ -75,14 +75,15 @@ func (in *inputs) noteNumberedClasses(t *table.Table) {
 		seen[y] = true
 	}
 	if len(seen) == int(most-least)+1 && len(seen) < len(t.Y) {
-		const note = "The target %q takes only the values %g to %g, which are fitted as numbers. If they are classes, set %s."
+		const note = "The target %q takes only the values %g to %g, which are fitted as numbers. " +
+			"If they are classes, set %s."
 		in.note(fmt.Sprintf(note, t.Targets[0], least, most, forClasses))
 	}
 }
 
 // checkAllTrained refuses a split that holds out all the rows of a class. A test file has no such class, since it is
 // read with the classes of the training table.
-func checkAllTrained(train, held *table.Table) error {
+func checkAllTrained(train *table.Table) error {
 	trained := make([]bool, len(train.Classes))
 	for _, place := range train.Y {
 		trained[int(place)] = true
@@ -96,14 +97,8 @@ func checkAllTrained(train, held *table.Table) error {
 	if unseen == nil {
 		return nil
 	}
-	rows := 0
-	for _, place := range held.Y {
-		if !trained[int(place)] {
-			rows++
-		}
-	}
-	const problem = "holds out every row of the %s %s (%s in all), which training would then never see; " +
+	const problem = "holds out every row of the %s %s, which training would then never see; " +
 		"delete those rows from the table, or split it yourself and give data.test"
-	return &Error{Key: "data.holdout", Problem: fmt.Sprintf(problem,
-		english.PluralWord(len(unseen), "class", "classes"), table.List(unseen), english.Plural(rows, "row", ""))}
+	class := english.PluralWord(len(unseen), "class", "classes")
+	return &Error{Key: "data.holdout", Problem: fmt.Sprintf(problem, class, table.List(unseen))}
 }

@@ -88,7 +88,7 @@ class Result(Report):
 
     @property
     def classes(self) -> NDArray[Any] | None:
-        """The classes in the order of the outputs, as text or numbers as they were given; of one output, −1 and then 1."""
+        """The classes in the order of the outputs, as the text or numbers given. With one output, −1 is first."""
         tables = (self._object("meanfield.json") or {}).get("columns", [{}])
         names = tables[0].get("classes")
         if any(table.get("classes") != names for table in tables):
