@@ -80,7 +80,8 @@ func (s *setting) testRisk(test *samples.Table) quantity {
 	if s.space.Blocks != nil || s.space.Unread != nil {
 		return quantity{name: testRiskName, absent: Asymmetric}
 	}
-	spec := field.SumsSpec{Space: s.space, Table: field.TableOf(s.model.Data, test.X, test.Y), Precise: s.needsFloat64()}
+	table := field.TableOf(s.model.Data, test.X, test.Y)
+	spec := field.SumsSpec{Space: s.space, Table: table, Precise: s.needsFloat64()}
 	var rows field.Field
 	derivative := func(job *work.Job, l adjoint.Linearised, law field.Nodes) adjoint.State {
 		if rows == nil {

@@ -59,9 +59,10 @@ func TestSeveralLinearOutputsFollowTheirClosedForm(t *testing.T) {
 		near(t, "risk", point.Risk, risk, min(point.RiskError, 0.01))
 		product := point.Values["y2*prediction3"]
 		near(t, "data mean", product.Value, mat.Dot(y.ColView(1), want.ColView(2))/corners, min(product.Error, 0.01))
-		overlap := point.Values["a3*w2"]
-		near(t, "particle mean", overlap.Value, mat.Dot(x.ColView(1), want.ColView(2))/corners, min(overlap.Error, 0.01))
-		for _, got := range [][]float64{s.Fitted(i), must(must(s.At(t.Context(), point.T)).Predict(t.Context(), rows.X))} {
+		own := point.Values["a3*w2"]
+		near(t, "particle mean", own.Value, mat.Dot(x.ColView(1), want.ColView(2))/corners, min(own.Error, 0.01))
+		state := must(s.At(t.Context(), point.T))
+		for _, got := range [][]float64{s.Fitted(i), must(state.Predict(t.Context(), rows.X))} {
 			miss := floats.Distance(got, want.RawMatrix().Data, 2) / math.Sqrt(corners)
 			near(t, "predictions", miss, 0, min(point.PredictionBound(), 0.01))
 		}
@@ -118,9 +119,19 @@ func TestAWideNetworkWithSeveralOutputsFollowsTheLimit(t *testing.T) {
 			}
 			if m.Temperature == 0 {
 				coupling := meanDistance(last, must(s.Trace(t.Context(), first))[0], m.Width())
-				near(t, name+": coupling over the distance moved", coupling/meanDistance(last, first, m.Width()), 0, 0.1)
+				near(t, name+": relative coupling", coupling/meanDistance(last, first, m.Width()), 0, 0.1)
 			}
 		}
+	}
+}
+
+// The cross-entropy leaves the mean of a as it is, so from a constant start it does not scatter at all.
+func TestTheCrossEntropyKeepsTheMeanOfA(t *testing.T) {
+	m := newModel(classTable(8, 2, 3), tanh, "abw", 1, crossEntropy)
+	s := solve(t, m, []float64{1}, Options{Tolerance: 0.01})
+	near(t, "mean of a", s.Points[0].MeanA, 1, 1e-6)
+	if got := must(s.Spread(t.Context(), m, nil))[0]["mean_a"]; got != (Variance{}) {
+		t.Errorf("its variance is %v, want 0", got)
 	}
 }
 
