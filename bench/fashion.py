@@ -22,7 +22,7 @@ from speed import header, row
 
 CLASSES, PIXELS = 10, 784
 Data = tuple[np.ndarray, np.ndarray]
-Trainer = Callable[[argparse.Namespace, Data, Data], tuple[float, float]]  # gives the seconds of steps, and the accuracy
+Trainer = Callable[[argparse.Namespace, Data, Data], tuple[float, float]]  # gives the steps' seconds and the accuracy
 
 
 def read(folder: Path, name: str) -> Data:
@@ -40,9 +40,10 @@ def with_meanfield(options: argparse.Namespace, train: Data, test: Data, limit: 
         "init": {"a": {"law": "normal"}},
         "sgd": {"epsilon": options.epsilon, "batch": options.batch, "steps": len(train[1]) // options.batch},
         "observe": {"times": [], "limit": limit, "particles": False},
-        "limit": {"effort": options.effort},
+        "limit": {"effort": options.effort} if limit else {},
     }, quiet=True)
-    if limit:
+    assert result.summary is not None and result.trajectory is not None
+    if result.limit is not None:
         for name, table in {"limit": result.limit, "network": result.trajectory}.items():
             end = table.iloc[-1].filter(regex="^(test_|function_|risk(_error)?$)").dropna()
             print(f"The {name}:", ", ".join(f"{key} {value:.4g}" for key, value in end.items()), file=sys.stderr)

@@ -140,7 +140,8 @@ func (p *part) valuesOf(t *task, v *view, samples span) kernel.Rows {
 		return kernel.Rows{First: first, Count: samples.Len(), Stride: kernel.RowBytes, TileStride: 4 * valuesTile}
 	}
 	first := &v.history[samples.From*p.sampleBytes/4+kernel.ValueRow*tileSize]
-	return kernel.Rows{First: first, Count: samples.Len(), Stride: p.sampleBytes, TileStride: 4 * p.floats[historyRegion]}
+	tileBytes := 4 * p.floats[historyRegion]
+	return kernel.Rows{First: first, Count: samples.Len(), Stride: p.sampleBytes, TileStride: tileBytes}
 }
 
 // addStepsOfA turns totals under a⁰ into those under the a of each sample.

@@ -58,7 +58,7 @@ func (p *part) forecastMode() kernel.Mode {
 func (p *part) allocateForecaster() {
 	l, m := &p.forecaster, p.model
 	floats := m.SlabTiles() * p.model.BlockSamples() * tileSize
-	l.z, l.history = pages.Aligned(p.model.BlockSamples()*tileSize), pages.Aligned(floats*p.forecastMode().HistoryRows())
+	l.z, l.history = pages.Aligned(m.BlockSamples()*tileSize), pages.Aligned(floats*p.forecastMode().HistoryRows())
 	l.lanes, l.moments.Sums = pages.Aligned(m.BlockSamples()*kernel.Lanes), make([]float32, m.BlockSamples())
 	l.moments.Slopes = make([]float32, p.model.BlockSamples()*pilot.Stride)
 	if m.Train.A {

@@ -37,8 +37,8 @@ type Search struct {
 	Guess []float64 // the residuals to try next
 	Tries int       // in this window
 	// Gap is the last try's largest distance from its guess, which must come within the Tolerance. For the square loss
-	// these are distances of labels. For the others, whose residuals fall exponentially, they are relative. With several
-	// outputs, the size of a sample's labels, residuals or distances is that of the largest.
+	// these are distances of labels. For the others, whose residuals fall exponentially, they are relative. With
+	// several outputs, the size of a sample's labels, residuals or distances is that of the largest.
 	Gap, FirstGap, Tolerance float64
 
 	model    layout.Layout
