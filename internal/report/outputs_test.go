@@ -57,8 +57,9 @@ func TestTheLimitsErrorShowsBesideTrainingAndTestScores(t *testing.T) {
 		}
 		return find(t, report.Page(results), "train-test-accuracy")
 	}
-	band := layer(t, withError(0.1), func(b figure.Band) bool { return b.Series == "twice the limit's own error, test" })
-	near(t, []float64{band.Low[0], band.High[0]}, 1e-12, -0.2, 0.2)
+	ofTest := func(b figure.Band) bool { return b.Series == "twice the limit's own error, test" }
+	band := layer(t, withError(0.1), ofTest)
+	near(t, []float64{band.Low[0], band.High[0]}, 1e-12, 0, 0.2) // an accuracy is not negative
 	if f := withError(76); !strings.Contains(f.Caption, "in test accuracy, of up to 76, is too large to draw") {
 		t.Errorf("the caption is %q", f.Caption)
 	}
