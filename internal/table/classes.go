@@ -38,6 +38,8 @@ type classes struct {
 	// fixed says that the classes are those of the training table, and that no other is allowed.
 	fixed bool
 	text  bool // an array has stored them as text
+	// respelled has two spellings of one number, such as 1.1 and 1.10, which may be two classes if these are text.
+	respelled []string
 }
 
 // newClasses starts from the classes of the training table, if there is one.
@@ -109,6 +111,9 @@ func (c *classes) place(cell string) (float64, error) {
 	at, found := c.find(cell)
 	switch {
 	case found:
+		if c.respelled == nil && cell != c.names[at] && tidy(cell) != c.names[at] {
+			c.respelled = []string{c.names[at], strings.Clone(cell)}
+		}
 	case len(c.names) == MaxClasses:
 		const shown = 4
 		return 0, fmt.Errorf("%w: the target has over %d classes, such as %s",
@@ -158,7 +163,10 @@ func (c *classes) order(t *Table) error {
 			"if these are classes, number them 0, 1, 2… or put a letter before each"
 		return fmt.Errorf(problem, quote(t.Targets[0]), ErrManyClasses, len(sorted), sorted[0], sorted[len(sorted)-1])
 	}
-	return checkSpelling(sorted)
+	if t.TextClasses && c.respelled != nil {
+		return alikeError(c.respelled[0], c.respelled[1])
+	}
+	return t.checkSpelling()
 }
 
 func valueOf(name string) float64 {
@@ -175,19 +183,28 @@ func areScattered(names []string) bool {
 	return len(names) > few && (span > 2*float64(len(names)) || slices.ContainsFunc(names, hasFraction))
 }
 
-// checkSpelling refuses two classes that may well be one, such as "Gentoo" and "gentoo.". In a short name, such as a
-// letter or a genotype, the case has a meaning.
-func checkSpelling(names []string) error {
+// checkSpelling refuses two classes that may well be one, such as "Gentoo" and "gentoo.". Where all names are short, as
+// letters and genotypes are, their case has a meaning, and the user is only told.
+func (t *Table) checkSpelling() error {
 	const shortName = 2
+	isLong := func(name string) bool { return utf8.RuneCountInString(name) > shortName }
 	seen := map[string]string{}
-	for _, name := range names {
+	for _, name := range t.Classes {
 		key := fold(strings.TrimSuffix(norm.NFKC.String(name), "."))
-		earlier, twice := seen[key]
-		if twice && utf8.RuneCountInString(name) > shortName {
-			return fmt.Errorf("the classes %s and %s are spelled almost alike: "+
-				"spell them the same if they are one class, or else rename one", quote(earlier), quote(name))
+		switch earlier, twice := seen[key]; {
+		case !twice:
+			seen[key] = name
+		case slices.ContainsFunc(t.Classes, isLong):
+			return alikeError(earlier, name)
+		default:
+			t.Notes = append(t.Notes, fmt.Sprintf("%s and %s are read as two classes.", quote(earlier), quote(name)))
+			return nil
 		}
-		seen[key] = name
 	}
 	return nil
+}
+
+func alikeError(name, other string) error {
+	return fmt.Errorf("the classes %s and %s are spelled almost alike: "+
+		"spell them the same if they are one class, or else rename one", quote(name), quote(other))
 }

@@ -65,8 +65,12 @@ func TestClassesThatCannotBeMeantAreRefused(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		many + "1,more":                               "over 256 classes",
-		"x,y\n1,Gentoo\n2,Adelie\n3,gentoo":           `"Gentoo" and "gentoo" are spelled almost alike`,
+		many + "1,more":                     "over 256 classes",
+		"x,y\n1,Gentoo\n2,Adelie\n3,gentoo": `"Gentoo" and "gentoo" are spelled almost alike`,
+		"x,y\n1,yes\n2,no\n3,No":            `"No" and "no" are spelled almost alike`,
+		"x,y\n1,1.1\n2,1.10\n3,2a":          `"1.1" and "1.10" are spelled almost alike`,
+		structuredNpy(3, `('x', '|u1'), ('y', '|S2')`, 3, []byte("\x0101\x0102\x011\x00")): `"01" and "1" are`,
+
 		"x,y\n1,Gentoo\n2,Gentoo.":                    "almost alike",
 		"x,y\n1,Gentoo\n2,Ｇentoo":                     "almost alike",
 		"x,y\n" + column("%d.5"):                      "256 numbers from 1.5 to 256.5",
@@ -76,6 +80,13 @@ func TestClassesThatCannotBeMeantAreRefused(t *testing.T) {
 		if _, err := parse(text, Columns{Classes: true}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestLettersOfBothCasesGetANote(t *testing.T) {
+	got, err := parse("x,y\n1,M\n2,F\n3,f", Columns{Classes: true})
+	if err != nil || fmt.Sprint(got.Notes) != `["F" and "f" are read as two classes.]` {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
