@@ -158,7 +158,7 @@ func (c *classes) order(t *Table) error {
 		rows[rank]++
 	}
 	t.Classes = sorted
-	if !t.TextClasses && slices.Contains(rows, 1) && areScattered(sorted) {
+	if !t.TextClasses && areScattered(sorted) && oftenUnique(rows, len(t.Y)) {
 		const problem = "column %s: %w: the target has %d numbers from %s to %s, and some stand in only one row; " +
 			"if these are classes, number them 0, 1, 2… or put a letter before each"
 		return fmt.Errorf(problem, quote(t.Targets[0]), ErrManyClasses, len(sorted), sorted[0], sorted[len(sorted)-1])
@@ -181,6 +181,19 @@ func areScattered(names []string) bool {
 	hasFraction := func(name string) bool { return valueOf(name) != math.Trunc(valueOf(name)) }
 	span := valueOf(names[len(names)-1]) - valueOf(names[0])
 	return len(names) > few && (span > 2*float64(len(names)) || slices.ContainsFunc(names, hasFraction))
+}
+
+// oftenUnique reports whether over one row in 200 is the only one of its class, given the rows of each class. Rounded
+// measurements have many such rows, and a large table with a few rare classes has not.
+func oftenUnique(rowsOfClass []int, rows int) bool {
+	const rarely = 200
+	unique := 0
+	for _, count := range rowsOfClass {
+		if count == 1 {
+			unique++
+		}
+	}
+	return unique*rarely > rows
 }
 
 // checkSpelling refuses two classes that may well be one, such as "Gentoo" and "gentoo.". Where all names are short, as

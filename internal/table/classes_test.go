@@ -59,7 +59,8 @@ func TestClassesThatCannotBeMeantAreRefused(t *testing.T) {
 		return rows
 	}
 	many := "x,y\n" + column("c%d")
-	for _, text := range []string{many, "x,y\n" + column("%d"), "x,y\n" + column("%d00") + column("%d00")} {
+	oneIsRare := "x,y\n" + column("%d00") + strings.TrimPrefix(column("%d00"), "1,100\n")
+	for _, text := range []string{many, "x,y\n" + column("%d"), oneIsRare} {
 		if got, err := parse(text, Columns{Classes: true}); err != nil || len(got.Classes) != MaxClasses {
 			t.Errorf("the most classes give %v", err)
 		}
