@@ -55,6 +55,10 @@ func TestFullBatchesShareADiscreteLimitAmongSeeds(t *testing.T) {
 	}
 }
 
+func TestASweepOfFullBatchesWithTheFlowRepeats(t *testing.T) {
+	checkRepeats(t, parse(t, small, "data.samples=9", "sgd.batch=full", "sweep.sgd.epsilon=[0.1, 0]"))
+}
+
 func TestFaultsOfAFiniteSample(t *testing.T) {
 	for set, want := range map[string]string{
 		"data.samples=0":                            "data.samples: must be a whole number from 1 to 10000000",

@@ -57,14 +57,13 @@ func (r *reader) batch(m *model.Model) {
 		return
 	}
 	r.used["sgd.batch"] = "full"
-	switch {
-	case m.Data.Table == nil:
+	if m.Data.Table == nil {
 		r.failf("sgd.batch", `is "full", which needs a table; give data.samples to draw one from the data law`)
-	case m.Flows(): // which follows the gradient over all rows as it is
-	case m.Data.Cyclic:
-		m.Batch = m.Data.Rows()
-	default:
+	}
+	if !m.Data.Cyclic {
 		r.noEffect("sgd.batch", "data.order")
+	}
+	if !m.Flows() { // the flow follows the gradient over all rows as it is
 		m.Batch, m.Data.Cyclic = m.Data.Rows(), true
 	}
 }
