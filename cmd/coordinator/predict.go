@@ -9,6 +9,7 @@ import (
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/internal/trained"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // resultFlags are shared by the commands that use a result folder.
@@ -120,5 +121,5 @@ func appendPredicted(cells []any, result *trained.Result, outputs []float64) []a
 	case floats.HasNaN(outputs):
 		return append(cells, nil)
 	}
-	return append(cells, table.Class(result.Columns.Classes[floats.MaxIdx(outputs)]))
+	return append(cells, table.Class(result.Columns.Classes[samples.Class(outputs)]))
 }

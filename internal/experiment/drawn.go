@@ -5,13 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // This file reads data.samples, which replaces a data law by a table of rows that are drawn from it.
 
 // A drawn table has at most maxSamples rows, and as many values as a file may have.
-const maxSamples, maxDrawnValues = 10_000_000, 500_000_000
+const maxSamples = 10_000_000
 
 // drawing says which rows of a law are wanted.
 type drawing struct {
@@ -31,7 +32,7 @@ func (r *reader) finiteSample(run *Run, seed uint64) {
 		}
 		return
 	}
-	rows := int(r.count("data.samples", 1, min(maxSamples, int64(maxDrawnValues/(law.Dim+1)))))
+	rows := int(r.count("data.samples", 1, min(maxSamples, table.MaxValues/int64(law.Dim+1))))
 	if r.has("data.rows_seed") {
 		seed = r.ownSeed("data.rows_seed", run.Model.Seed)
 	}
