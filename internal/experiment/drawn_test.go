@@ -56,7 +56,9 @@ func TestFullBatchesShareADiscreteLimitAmongSeeds(t *testing.T) {
 }
 
 func TestASweepOfFullBatchesWithTheFlowRepeats(t *testing.T) {
-	checkRepeats(t, parse(t, small, "data.samples=9", "sgd.batch=full", "sweep.sgd.epsilon=[0.1, 0]"))
+	for _, limit := range []string{"observe.limit=true", "observe.limit=false"} {
+		checkRepeats(t, parse(t, small, "data.samples=9", "sgd.batch=full", "sweep.sgd.epsilon=[0.1, 0]", limit))
+	}
 }
 
 func TestFaultsOfAFiniteSample(t *testing.T) {

@@ -77,7 +77,10 @@ func (r *reader) limit(run *Run, inSweep bool) {
 		r.failf("observe.terms", "has nothing to split with limit.discrete = true: the coupling is all due to finite N")
 	}
 	if !run.UsesLimit() {
-		r.noEffect("observe.limit", "limit.discrete")
-		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
+		selector := "observe.limit"
+		if r.settings["sgd.epsilon"].override { // the keys may be there for the flow, at ε = 0
+			selector = "sgd.epsilon"
+		}
+		r.noEffect(selector, "limit.discrete", "limit.tolerance", "limit.effort", "limit.trial")
 	}
 }
