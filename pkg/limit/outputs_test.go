@@ -135,6 +135,16 @@ func TestTheCrossEntropyKeepsTheMeanOfA(t *testing.T) {
 	}
 }
 
+func TestTiedOutputsStartWithRisksThatDoNotScatter(t *testing.T) {
+	m, test := newModel(classTable(30, 2, 3), tanh, "abw", 1, crossEntropy), classTable(7, 2, 3).Table
+	spreads := spreadOf(t, m, []float64{0, 0.1}, test, 0.3, riskName, testRiskName)
+	for name, atStart := range spreads[0] {
+		if later := spreads[1][name]; atStart != (Variance{}) || !(later.Particles.Value > 0) {
+			t.Errorf("%s has the variance %v at the start, and %v later", name, atStart, later)
+		}
+	}
+}
+
 // On full batches of a table, SGD is gradient descent of the population risk, and short steps follow its flow.
 func TestThePopulationFlowOfSeveralOutputs(t *testing.T) {
 	m := newModel(classTable(70, 3, 5), tanh, "abw", 1, crossEntropy, withA(model.Normal, 0, 1))

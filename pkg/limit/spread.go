@@ -30,6 +30,11 @@ func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Tab
 	return s.spread(job, m, s.quantities(test), budget)
 }
 
+// startsTied reports whether all outputs start equal under the cross-entropy, which is then log k for any particles.
+func startsTied(m *model.Model) bool {
+	return m.Loss == model.CrossEntropy && m.Init.Rows == nil && m.Init.A.Kind == model.Constant
+}
+
 // spread shares a budget among the quantities. What one leaves goes to those after it.
 func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, budget float64) ([]Spread, error) {
 	own := s.setting
@@ -80,6 +85,9 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 		for i, v := range variances {
 			if !s.symmetric() && !s.diffuses() { // nothing is drawn
 				v.Particles = Part{}
+			}
+			if s.times[i] == 0 && startsTied(own.model) && (q.name == riskName || q.name == testRiskName) {
+				v.Particles = Part{} // the pass backwards would find only its own rounding
 			}
 			if s.times[i] == 0 || q.fixed || s.Discrete {
 				v.Samples = Part{}
