@@ -11,7 +11,6 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/internal/experiment"
-	"github.com/meanfield/meanfield/internal/rates"
 )
 
 // Question asks for a run whose gap stays within a tolerance.
@@ -65,7 +64,7 @@ func Advise(q Question) (*Advice, error) {
 
 // limitRemedy says how to get a limit that is finer than the tolerance, if that is known.
 func (e *evidence) limitRemedy() string {
-	remedy := rates.SolverRemedy(e.finest[0].Limit, e.Within)
+	remedy := e.quantity.LimitRemedy(e.finest[0], e.Within)
 	if remedy == "" {
 		return ""
 	}

@@ -20,29 +20,36 @@ func (q Quantity) Cause(s Sample) string {
 	if q.isDataMean(s) { // the network's is the limit's plus a sampled difference, so its error may hold the limit's
 		sampling = math.Sqrt(max(sampling*sampling-solver*solver, 0))
 	}
-	if run := s.Run.Settings; run.DrawnFrom != nil && (q.Name == observe.TestRisk || q.Name == observe.TestAccuracy) {
-		if sampling >= solver {
-			return "the sampling error (raise observe.risk_samples)"
-		}
-		return "the limit's own error, which includes that of sampling the law"
-	}
 	if sampling >= solver {
 		estimate := func(name string) compare.Estimate {
 			return compare.Estimate{Value: s.Records.Value(name), SE: s.Records[name].Error}
 		}
 		c := compare.Comparison{Gap: estimate(observe.RiskGap), Distance: estimate(observe.FunctionDistance)}
-		if !c.WantsSamples(s.Run.MostSamples) {
+		if !q.isUnderLaw(s) && !c.WantsSamples(s.Run.MostSamples) {
 			return "the sampling error"
 		}
-		if s.Run.MostSamples == 0 {
+		if q.isUnderLaw(s) || s.Run.MostSamples == 0 {
 			return "the sampling error (raise observe.risk_samples)"
 		}
 		return fmt.Sprintf("the sampling error (raise observe.risk_samples well above %d)", s.Run.MostSamples)
 	}
-	if s.Limit != nil && s.Limit.Bottleneck.Cause != "" && q.followsBottleneck(s) {
-		return "the limit's own error (" + SolverRemedy(s.Limit, solver) + ")"
+	if q.isUnderLaw(s) || s.Limit != nil && s.Limit.Bottleneck.Cause != "" && q.followsBottleneck(s) {
+		return "the limit's own error (" + q.LimitRemedy(s, solver) + ")"
 	}
 	return "the limit's own error"
+}
+
+// LimitRemedy is the [SolverRemedy], unless the limit finds the quantity by sampling a law.
+func (q Quantity) LimitRemedy(s Sample, reached float64) string {
+	if q.isUnderLaw(s) {
+		return "it includes that of sampling the law: raise limit.effort"
+	}
+	return SolverRemedy(s.Limit, reached)
+}
+
+// isUnderLaw reports whether a quantity is a test score of a run on a finite sample.
+func (q Quantity) isUnderLaw(s Sample) bool {
+	return s.Run.Settings.DrawnFrom != nil && (q.Name == observe.TestRisk || q.Name == observe.TestAccuracy)
 }
 
 func (q Quantity) isDataMean(s Sample) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 func TestNoAdviceIsGivenOnAnErrorFarBelowTheLargest(t *testing.T) {
@@ -50,6 +51,20 @@ func TestMoreSamplesAreAdvisedOnlyIfTheyWouldBeTaken(t *testing.T) {
 		cause := rates.Named(observe.RiskGap).Cause(rates.Samples(run, results.Limits[0])[1])
 		if strings.Contains(cause, "risk_samples") != c.advised {
 			t.Errorf("%+v gives %q", c, cause)
+		}
+	}
+}
+
+func TestAScoreUnderALawNeedsSamplesAndNoFinerTolerance(t *testing.T) {
+	for networksError, want := range map[float64]string{0.001: "raise limit.effort)", 0.1: "observe.risk_samples)"} {
+		results := synthetic.Run(2)
+		l, run := results.Limits[0], &results.Runs[0]
+		l.Bottleneck, run.Settings.DrawnFrom = limit.Bottleneck{Cause: limit.ByTolerance}, &samples.Law{}
+		synthetic.AddMean(results, observe.TestRisk, func(*store.Run) float64 { return 0 })
+		synthetic.SetErrors(run.Observations[1].Records, networksError, 0, observe.TestRisk)
+		synthetic.SetErrors(l.States[1].Records, 0.01, 0, observe.TestRisk)
+		if got := rates.Named(observe.TestRisk).Cause(rates.Samples(run, l)[1]); !strings.HasSuffix(got, want) {
+			t.Errorf("with an error of %g in the network, the cause is given as %q", networksError, got)
 		}
 	}
 }
