@@ -13,7 +13,7 @@ import (
 const (
 	comparisonSeconds = 2e-3   // for a comparison with the limit, whatever N
 	surveySeconds     = 1.5e-7 // for each particle in a comparison
-	scoreSeconds      = 2e-8   // for each further output of a held-out sample, in the loss and the accuracy
+	scoreSeconds      = 2e-8   // for each further output of a sample, in its residual or in its loss and accuracy
 	recordSeconds     = 3e-5   // to store an observation, write its row and fit its rates
 	seriesRowSeconds  = 2e-5   // to write what observe.every gathers at one step
 	reportSeconds     = 0.3    // to draw the figures
@@ -47,15 +47,19 @@ func heldOutSamples(run *experiment.Run) float64 {
 
 // sampleSeconds is the cost of predicting and scoring one held-out sample.
 func sampleSeconds(m *model.Model) float64 {
-	return layout.Of(m).PredictSeconds() + scoreSeconds*float64(m.Outputs()-1)
+	return layout.Of(m).PredictSeconds() + outputsSeconds(m)
 }
+
+// outputsSeconds is what several outputs add to the cost of a sample, whatever N.
+func outputsSeconds(m *model.Model) float64 { return scoreSeconds * float64(m.Outputs()-1) }
 
 // stepsSeconds is the cost of a run's steps, by its sizes alone.
 func stepsSeconds(run *experiment.Run) float64 {
-	if run.Model.Flows() {
+	m := &run.Model
+	if m.Flows() {
 		return 0
 	}
-	return layout.Of(&run.Model).StepSeconds() * float64(run.Model.Steps)
+	return (layout.Of(m).StepSeconds() + outputsSeconds(m)*float64(m.BatchSize())) * float64(m.Steps)
 }
 
 // storingSeconds is the cost of starting a run's particles, and of writing them and its observations.
