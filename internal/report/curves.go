@@ -30,7 +30,8 @@ type pair struct {
 	x, run, limit []float64
 	errors        []float64 // the standard errors of the network's values, to be drawn as bars; may be nil
 	expected      []float64 // the deviations that theory gives the network, to be drawn as a band; may be nil
-	isRisk        bool      // only a risk may get a logarithmic axis, on which a mean that starts near 0 is unreadable
+	limitErrors   []float64 // the limit's own, to be drawn as a band; may be nil
+	quantity      rates.Quantity
 }
 
 func (p pair) hasValues() bool { return !allMissing(p.run) || !allMissing(p.limit) }
@@ -73,7 +74,7 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 		drawn = slices.Concat(drawn, p.run, p.limit)
 	}
 	f.Add(limits...)
-	f.Y.Log = pairs[0].isRisk && spansDecades(drawn)
+	f.Y.Log = isRisk(pairs[0].quantity) && spansDecades(drawn)
 	addExpectedBands(f, pairs)
 	if len(pairs) > 1 {
 		marked := slices.ContainsFunc(pairs, func(p pair) bool { return len(p.x) <= figure.MostMarks })
@@ -117,44 +118,41 @@ func around(values, errors []float64) (low, high []float64) {
 func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
 	return pair{
 		name: name, x: timesOf(c.Samples), run: inTime(c, q.Run), limit: inTime(c, q.Limit),
-		expected: inTime(c, expected(q)), isRisk: isRisk(q),
+		expected: inTime(c, expected(q)), limitErrors: inTime(c, q.Solver), quantity: q,
 	}
 }
 
+// isRisk decides what may get a logarithmic axis, on which a mean that starts near 0 is unreadable.
 func isRisk(q rates.Quantity) bool {
 	return q.Kind == observe.Score && strings.HasSuffix(q.Name, "risk")
 }
 
-func limitsBand(x []float64) figure.Band {
-	return figure.Band{Legend: "twice the limit's own error", X: x, Color: figure.Grey}
-}
-
-// addLimitErrors shades the error of each quantity's limit against time, if some points share that limit. Where the
-// band of a score would flatten its curves, the caption gives the error instead.
-func addLimitErrors(f *figure.Figure, cells []*rates.Cell, quantities ...rates.Quantity) {
+// addLimitErrors shades the error of each quantity's limit, if all its pairs share that limit. Where the band of a
+// score would flatten its curves, the caption gives the error instead.
+func addLimitErrors(f *figure.Figure, pairs []pair, quantities ...rates.Quantity) {
 	const widest = 2 // half of a band, over the range of the curves
 	listed := false
 	for _, q := range quantities {
-		pairs := each(cells, func(c *rates.Cell) pair { return pairOf("", c, q) })
-		p, errors := pairs[0], inTime(cells[0], q.Solver)
-		if allMissing(p.limit) || slices.ContainsFunc(pairs, func(other pair) bool { return !sameCurve(p, other) }) {
+		own := only(pairs, func(p pair) bool { return p.quantity.Name == q.Name })
+		p := own[0]
+		if allMissing(p.limit) || slices.ContainsFunc(own[1:], func(other pair) bool { return !sameCurve(p, other) }) {
 			continue
 		}
-		values, worst := only(slices.Concat(p.run, p.limit), present), slices.Max(append(only(errors, present), 0))
-		span := slices.Max(values) - slices.Min(values)
-		if q.Kind == observe.Score && p.moves() && significant*worst > widest*span {
+		values := only(slices.Concat(p.run, p.limit), present)
+		span, worst := slices.Max(values)-slices.Min(values), slices.Max(append(only(p.limitErrors, present), 0))
+		if q.Kind == observe.Score && moves(values) && significant*worst > widest*span {
 			const remark = " The limit's own error in %s, of up to %s, is too large to draw."
 			f.Caption += fmt.Sprintf(remark, q.Symbol, figure.Digits(worst, 2))
 			continue
 		}
-		band := limitsBand(p.x)
+		band := figure.Band{Legend: "twice the limit's own error", X: p.x, Color: figure.Grey}
 		if len(quantities) > 1 {
 			band.Series = joined(band.Legend, curveName(q, quantities, nil))
 		}
 		if listed {
 			band.Legend = ""
 		}
-		listed = addErrorBand(f, band, q, p.limit, errors) || listed
+		listed = addErrorBand(f, band, q, p.limit, p.limitErrors) || listed
 	}
 }
 

@@ -93,7 +93,8 @@ func (s *subject) finalFigure(lines []rates.Set, key string, quantities []rates.
 		x := numbers(line.Cells, key)
 		for _, q := range quantities {
 			p := pair{name: curveName(q, quantities, line.Where), x: x, errors: each(line.Cells, finalError(q))}
-			p.run, p.limit, p.isRisk = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit)), isRisk(q)
+			p.run, p.limit = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit))
+			p.limitErrors, p.quantity = each(line.Cells, final(q.Solver)), q
 			pairs = append(pairs, p)
 		}
 		if hasSeeds(line.Cells) {
@@ -109,10 +110,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, quantities []rates.
 		}
 	}
 	s.addPairs(&f, pairs...)
-	if len(pairs) == 1 {
-		errors := each(lines[0].Cells, final(quantities[0].Solver))
-		addErrorBand(&f, limitsBand(pairs[0].x), quantities[0], pairs[0].limit, errors)
-	}
+	addLimitErrors(&f, pairs, quantities...)
 	if slices.ContainsFunc(pairs, func(p pair) bool { return anyPositive(p.errors) }) {
 		f.Caption += " Bars are two standard errors to either side."
 	}

@@ -45,10 +45,11 @@ func (s *subject) trainingAndTestFigures(g grid) []figure.Figure {
 		file, name := together(both)
 		f := figure.Figure{Name: file, Title: capital(name) + " against time", X: s.time}
 		f.Y.Title = s.definition(rates.Named(both[0].Name))
-		s.addPairs(&f, slices.Concat(each(cells, func(c *rates.Cell) []pair {
+		pairs := slices.Concat(each(cells, func(c *rates.Cell) []pair {
 			return each(both, func(q rates.Quantity) pair { return pairOf(curveName(q, both, c.Settings), c, q) })
-		})...)...)
-		addLimitErrors(&f, cells, both...)
+		})...)
+		s.addPairs(&f, pairs...)
+		addLimitErrors(&f, pairs, both...)
 		f.Caption += cmp.Or(whyNotExpected(cells[0].Samples, both[0]), whyNotExpected(cells[0].Samples, both[1]))
 		f.Caption += ofShown(len(cells), len(g.sound()), "points of the grid")
 		return f

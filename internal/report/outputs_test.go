@@ -49,6 +49,27 @@ func TestAClassIsOutlinedWhereItsOutputLeads(t *testing.T) {
 	}
 }
 
+func TestALimitThatLacksOneTimeKeepsItsBand(t *testing.T) {
+	results := withScores(synthetic.Run(4))
+	for _, state := range results.Limits[0].States {
+		synthetic.SetErrors(state.Records, 0.1, 0, "f1")
+	}
+	delete(results.Limits[0].States[0].Records, "f1")
+	f := find(t, report.Page(results), "mean-f1")
+	band := layer(t, f, func(b figure.Band) bool { return b.Legend == "twice the limit's own error" })
+	near(t, []float64{band.High[1] - band.Low[1]}, 1e-12, 0.4)
+}
+
+func TestTheLimitsErrorShowsBesideTheFinalScoresOfASweep(t *testing.T) {
+	results := withScores(synthetic.Sweep(joint, sizes))
+	for _, state := range results.Limits[0].States {
+		synthetic.SetErrors(state.Records, 0.01, 0, observe.TestRisk)
+	}
+	f := find(t, report.Page(results), "final-train-test-risk-network-particles")
+	band := layer(t, f, func(b figure.Band) bool { return b.Series == "twice the limit's own error, test" })
+	near(t, []float64{band.High[0] - band.Low[0]}, 1e-12, 0.04)
+}
+
 func TestTheLimitsErrorShowsBesideTrainingAndTestScores(t *testing.T) {
 	withError := func(err float64) *figure.Figure {
 		results := withScores(synthetic.Run(3))

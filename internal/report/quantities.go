@@ -76,7 +76,7 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 			band := figure.Band{Legend: "twice the network's sampling error", X: p.x, Color: runColor}
 			addErrorBand(&f, band, q, p.run, inTime(c, q.Sampling))
 		}
-		addLimitErrors(&f, g.drawn, q)
+		addLimitErrors(&f, pairs, q)
 		f.Caption += whyNotExpected(g.drawn[0].Samples, q) + g.omitted()
 		figures = append(figures, f)
 	}
