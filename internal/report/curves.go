@@ -130,7 +130,11 @@ func isRisk(q rates.Quantity) bool {
 // addLimitErrors shades the error of each quantity's limit, if all its pairs share that limit. Where the band of a
 // score would flatten its curves, the caption gives the error instead.
 func addLimitErrors(f *figure.Figure, pairs []pair, quantities ...rates.Quantity) {
-	const widest = 2 // half of a band, over the range of the curves
+	const widest = 3 // half of a band, over the range of the curves
+	var values []float64
+	for _, p := range pairs {
+		values = append(values, only(slices.Concat(p.run, p.limit), present)...)
+	}
 	listed := false
 	for _, q := range quantities {
 		own := only(pairs, func(p pair) bool { return p.quantity.Name == q.Name })
@@ -138,7 +142,6 @@ func addLimitErrors(f *figure.Figure, pairs []pair, quantities ...rates.Quantity
 		if allMissing(p.limit) || slices.ContainsFunc(own[1:], func(other pair) bool { return !sameCurve(p, other) }) {
 			continue
 		}
-		values := only(slices.Concat(p.run, p.limit), present)
 		span, worst := slices.Max(values)-slices.Min(values), slices.Max(append(only(p.limitErrors, present), 0))
 		if q.Kind == observe.Score && moves(values) && significant*worst > widest*span {
 			const remark = " The limit's own error in %s, of up to %s, is too large to draw."
