@@ -160,3 +160,26 @@ func TestThePopulationFlowOfSeveralOutputs(t *testing.T) {
 	sampled := must(corrected.Move(t.Context(), first, 0, 0.5, 1e-6))
 	near(t, "flow with the limit as a control variate", meanDistance(sampled, flow, m.Width())/moved, 0, 1e-4)
 }
+
+// The drift is the mean force, and −N/2α² times the gradient of the risk in one of N particles.
+func TestTheForceOfSeveralOutputsDescendsTheRisk(t *testing.T) {
+	const n, alpha, h = 5, 2, 1e-5
+	m := newModel(classTable(9, 2, 3), tanh, "abw", 1, crossEntropy, withAlpha(alpha))
+	rows, mean := normals(n*m.Width(), 1, 4), make([]float64, m.Width())
+	theta := rows[:m.Width()]
+	for i := range m.Data.Rows() {
+		x, y := m.Data.Row(i)
+		floats.AddScaled(mean, 1/float64(m.Data.Rows()), Force(m, theta, rows, x, y...))
+	}
+	drift := must(Drift(t.Context(), m, theta, rows))
+	for j := range theta {
+		risk := func(by float64) float64 {
+			moved := slices.Clone(rows)
+			moved[j] += by
+			return must(Risk(t.Context(), m, moved))
+		}
+		want := -n * (risk(h) - risk(-h)) / (2 * h) / (2 * alpha * alpha)
+		near(t, "mean force", mean[j], want, 1e-8)
+		near(t, "drift", drift[j], want, 1e-8)
+	}
+}

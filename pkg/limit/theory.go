@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/dense"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -83,21 +84,15 @@ func U(ctx context.Context, m *model.Model, theta, other []float64) (float64, er
 	return psi - v, err
 }
 
-// Force is F[ρ](x,y;θ) = r·∇σ*(x;θ)/α for one sample of a valid model with one output.
+// Force is F[ρ](x,y;θ) = ∇⟨r,σ*(x;θ)⟩/α for one sample of a valid model, with a label for each output.
 // Its mean over samples is the Drift.
-func Force(m *model.Model, theta, rows, x []float64, y float64) []float64 {
+func Force(m *model.Model, theta, rows, x []float64, y ...float64) []float64 {
 	shape, _ := m.Activation.Shape()
-	layout := m.Layout()
-	var prediction float64
-	for row := range slices.Chunk(rows, layout.Width()) {
-		a, b, w := layout.Split(row)
-		value, _ := shape.At(floats.Dot(w, x) + b[0])
-		prediction += m.Alpha() * a[0] * value / float64(len(rows)/layout.Width())
-	}
-	r := m.Loss.Residual(y, prediction) / m.Alpha()
-	a, b, w := layout.Split(theta)
-	value, slope := shape.At(floats.Dot(w, x) + b[0])
-	force := append([]float64{r * value, 1}, x...)
-	floats.Scale(r*a[0]*slope, force[layout.B.From:])
+	layer, n := dense.Plain{At: shape.At, Layout: m.Layout()}, len(rows)/m.Width()
+	r, force := make([]float64, m.Outputs()), make([]float64, m.Width())
+	layer.Predict(r, x, rows, slices.Repeat([]float64{m.Alpha() / float64(n)}, n))
+	m.Loss.Residuals(r, y, r)
+	floats.Scale(1/m.Alpha(), r)
+	layer.Gradient(force, x, theta, r)
 	return force
 }
