@@ -98,6 +98,7 @@ func (s *Shard) feedback(feedback, words []int64) []int64 {
 	moments.Particles, moments.Sums = l.particles, moments.Sums[:l.next.Len()]
 	for _, bits := range largest {
 		moments.LargestA = float64(math.Float32frombits(uint32(bits)))
+		moments.LargestNorm = moments.LargestA // since there is one output
 		feedback = pilot.Add(feedback, s.model, &l.next, s.unit.gain, &moments)
 		moments = pilot.Moments{}
 	}
