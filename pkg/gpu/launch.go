@@ -54,17 +54,18 @@ type (
 		inverse float32
 	}
 	sweepArgument struct {
-		_                        structs.HostLayout
-		shard                    shardArgument
-		unit                     unitArgument
-		seed                     uint64
-		totals                   totalsArgument
-		spare, chunks, residuals driver.Address
-		sphere                   sphereArgument
-		commits, closes, count   int32
-		keep, still, onChip      int32
-		decays, onSphere         int32
-		trainA, trainB, trainW   int32
+		_                      structs.HostLayout
+		shard                  shardArgument
+		unit                   unitArgument
+		seed                   uint64
+		totals                 totalsArgument
+		spare, partial         driver.Address
+		chunks, residuals      driver.Address
+		sphere                 sphereArgument
+		commits, closes, count int32
+		keep, still, onChip    int32
+		decays, onSphere       int32
+		trainA, trainB, trainW int32
 	}
 	pilotTileArgument struct {
 		_                structs.HostLayout

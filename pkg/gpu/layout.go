@@ -67,6 +67,8 @@ func shapeOf(m *model.Model) shape {
 	return s
 }
 
+func (s shape) splitsBatch() bool { return s.batch > s.rows }
+
 func (s shape) tileBytes() int { return (kernel.RowW + s.padded) * columnBytes }
 
 // headFloats is the size of Chunk in chunk.h.
@@ -101,7 +103,11 @@ func (s shape) scratchTiles(tiles int) int { return min(tiles, max(scratchLimit/
 func ShardBytes(m *model.Model, count int) int64 {
 	s, tiles := shapeOf(m), ceilDiv(count, kernel.Tile)
 	const pilotBytes = 4 // for each tile of the shard
-	state := float64(tiles+s.scratchTiles(tiles))*float64(s.tileBytes()) + pilotBytes*float64(tiles)
+	records := tiles + s.scratchTiles(tiles)
+	if s.splitsBatch() {
+		records += s.scratchTiles(tiles)
+	}
+	state := float64(records)*float64(s.tileBytes()) + pilotBytes*float64(tiles)
 	// One exchange commits a piece and tries a window; either may begin or end inside a block.
 	chunks := s.pieceChunks() + (ceilDiv(layout.Of(m).WindowSamples(), s.blockRows)+3)*ceilDiv(s.blockRows, s.rows)
 	perChunk := floatBytes*s.chunkFloats() + s.rows*(floatBytes+wordBytes*sumWords*replicas)

@@ -32,6 +32,7 @@ type Shard struct {
 
 	state      driver.Buffer // a record for each tile
 	spare      driver.Buffer // records for tries
+	partial    driver.Buffer // as many again, for the sums of a batch that takes several chunks
 	spareTiles int
 	// What kernels read besides, and the rows that go to and from the host.
 	unit                        unitArgument
@@ -94,7 +95,9 @@ func (s *Shard) claim(q *driver.Queue) error {
 		return err
 	}
 	s.spareTiles = s.scratchTiles(s.tiles)
-	if 3*ShardBytes(s.model.Model, s.span.Len()) <= q.FreeBytes() {
+	if s.splitsBatch() {
+		s.partial.Reserve(q, int64(s.spareTiles)*int64(s.tileBytes()))
+	} else if 3*ShardBytes(s.model.Model, s.span.Len()) <= q.FreeBytes() {
 		s.spareTiles = s.tiles
 	}
 	s.state.Reserve(q, int64(s.tiles)*int64(s.tileBytes()))
@@ -125,7 +128,7 @@ func (s *Shard) Close() error {
 	s.broken = engine.ErrClosed
 	return s.device.driver.Use(func(q *driver.Queue) error {
 		for _, b := range []interface{ Free(*driver.Queue) }{
-			&s.state, &s.spare, &s.table, &s.chunkBuffer, &s.residualBuffer, &s.lists, &s.values,
+			&s.state, &s.spare, &s.partial, &s.table, &s.chunkBuffer, &s.residualBuffer, &s.lists, &s.values,
 			&s.totals, &s.forecaster,
 		} {
 			b.Free(q)

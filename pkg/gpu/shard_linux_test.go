@@ -28,6 +28,7 @@ func TestEverySettingMatchesPlainLoop(t *testing.T) {
 
 func TestALargeRunMatchesPlainLoop(t *testing.T)           { onGPU(t).CheckLarge(t, particles.GPU) }
 func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onGPU(t).CheckTinySteps(t) }
+func TestALongBatchIsNotRoundedAway(t *testing.T)          { onGPU(t).CheckLongBatch(t) }
 func TestLargeStepsOnASphere(t *testing.T)                 { onGPU(t).CheckLargeStepsOnASphere(t) }
 func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onGPU(t).CheckReplay(t) }
 func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onGPU(t).CheckResuming(t) }

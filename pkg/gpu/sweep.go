@@ -37,13 +37,14 @@ func (s *Shard) launchSweep(q *driver.Queue, p pass) (sums, seen []int64) {
 	m, words := s.model, (p.count-p.commits)*s.rows*sumWords
 	shared, onChip := s.shared()
 	blocks := s.tiles
-	if p.closes > p.commits {
+	if p.closes > p.commits || s.splitsBatch() {
 		blocks = s.spareTiles
 	}
 	argument := sweepArgument{
 		shard: s.argument(), unit: s.unit, seed: m.Seed,
 		totals: s.totals.prepare(q, words+s.forecastWords(p.forecast)),
-		spare:  s.spare.Address, chunks: s.chunkAddress(0), residuals: s.residualBuffer.Address,
+		spare:  s.spare.Address, partial: s.partial.Address,
+		chunks: s.chunkAddress(0), residuals: s.residualBuffer.Address,
 		commits: int32(p.commits), closes: int32(p.closes), count: int32(p.count),
 		keep: asInt[int32](p.keep), still: asInt[int32](p.still), onChip: asInt[int32](onChip),
 		decays: asInt[int32](m.Decay != 0), onSphere: asInt[int32](m.BlocksOnSphere()), sphere: sphereOf(m.Sphere),

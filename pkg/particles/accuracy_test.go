@@ -7,7 +7,6 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/plain"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 func with(o particles.Options) enginetest.Opener {
@@ -56,30 +55,7 @@ func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }
 
-// A full batch may have millions of samples, whose terms one float32 cannot add up.
-func TestALongBatchIsNotRoundedAway(t *testing.T) {
-	for name, change := range map[string]func(*model.Model){
-		"both layers": func(m *model.Model) { m.Decay = 0.1 },
-		"tiny steps":  func(m *model.Model) { m.Epsilon = 1e-9 },
-		"a sphere":    func(m *model.Model) { m.Sphere = 1 },
-		"slope bits":  func(m *model.Model) { m.Activation.Kind, m.Train.A, m.Decay = model.ReLU, false, 0.1 },
-	} {
-		// With few rows the terms repeat, and so their roundings do not cancel.
-		m := enginetest.Teacher(3, 2, model.Tanh)
-		rows := &samples.Table{X: []float64{1, 2, -1, 0.5, 0.25, -3}, Y: []float64{1, 2, 3}}
-		m.Data = samples.Law{Kind: samples.File, Dim: 2, Table: rows, Cyclic: true}
-		m.Epsilon, m.Steps, m.Batch = 0.1, 2, 3
-		change(m)
-		want := enginetest.PlainSGD(m)
-		m.Batch *= 20_000
-		onEveryKernel(t, func(open enginetest.Opener, t *testing.T) {
-			state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{})
-			if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < enginetest.Tolerance/10) {
-				t.Errorf("%s: error %.2g of the distance moved", name, e)
-			}
-		})
-	}
-}
+func TestALongBatchIsNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckLongBatch) }
 
 func TestLargeStepsOnASphere(t *testing.T) {
 	onEveryKernel(t, enginetest.Opener.CheckLargeStepsOnASphere)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // follows trains a model with each way to choose windows, and compares the particles with those of model.Network.
@@ -89,6 +90,29 @@ func (open Opener) CheckTinySteps(t *testing.T) {
 			m := Isotropic(100, 40)
 			m.Epsilon, m.Decay, m.Steps, m.Train, m.Init.B.Mean = 1e-9, decay, 1500, groups, 0.1
 			open.follows(t, "tiny steps", m, PlainSGD(m), windowings[:3]...)
+		}
+	}
+}
+
+// CheckLongBatch takes a batch with more terms than one float32 can add up, as a full batch may have.
+func (open Opener) CheckLongBatch(t *testing.T) {
+	for name, change := range map[string]func(*model.Model){
+		"both layers": func(m *model.Model) { m.Decay = 0.1 },
+		"tiny steps":  func(m *model.Model) { m.Epsilon = 1e-9 },
+		"a sphere":    func(m *model.Model) { m.Sphere = 1 },
+		"slope bits":  func(m *model.Model) { m.Activation.Kind, m.Train.A, m.Decay = model.ReLU, false, 0.1 },
+	} {
+		// With few rows the terms repeat, and so their roundings do not cancel.
+		m := Teacher(3, 2, model.Tanh)
+		rows := &samples.Table{X: []float64{1, 2, -1, 0.5, 0.25, -3}, Y: []float64{1, 2, 3}}
+		m.Data = samples.Law{Kind: samples.File, Dim: 2, Table: rows, Cyclic: true}
+		m.Epsilon, m.Steps, m.Batch = 0.1, 2, 3
+		change(m)
+		want := PlainSGD(m)
+		m.Batch *= 20_000
+		state, _ := Train(t, m, open.All(t, m), particles.Progress{})
+		if e := RelativeError(m, particles.DecodeRows(state), want); !(e < Tolerance/10) {
+			t.Errorf("%s: error %.2g of the distance moved", name, e)
 		}
 	}
 }

@@ -56,10 +56,9 @@ struct Wide {
   Pair high, low;
 };
 
-// settle adds a share, 1 or 0, of the change to high, and keeps the rest and what rounding drops.
-// The change includes the old low half.
-DEVICE Wide settle(Pair high, Pair change, float share = 1) {
-  Pair moved = fused(share, change, high);
+// settle adds the change to high, and keeps what rounding drops. The change includes the old low half.
+DEVICE Wide settle(Pair high, Pair change) {
+  Pair moved = high + change;
   return {moved, change - (moved - high)};
 }
 

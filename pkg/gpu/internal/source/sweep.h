@@ -8,6 +8,7 @@ struct Sweep {
   u64 seed;
   Totals totals;          // a sum for each row of each chunk after the commits
   Column *spare;          // a record for each block
+  Column *partial;        // another, for the steps so far of a batch that takes several chunks; or null
   const char *chunks;     // the first commits of them are committed, and the first closes change the particles
   const float *residuals; // Rows for each chunk
   Sphere sphere;
@@ -119,6 +120,38 @@ DEVICE void endBlock(const Chunk<Rows> &chunk, const Sweep &s, Scalars &t, const
   if (s.sphere.inverse != 0) constrain(w, s.sphere);
 }
 
+// partialOf is the thread's part of the partial sums. Those of a and b lie before that of w1.
+DEVICE Weights partialOf(const Sweep &s) {
+  return {ownPart(recordOf(s.partial, s.shard, block())), 0, s.shard.padded};
+}
+
+// setAside moves some steps into a partial sum. That has two floats, so its rounding does not grow with the batch.
+DEVICE void setAside(const Weights &partial, int j, Pair &steps) {
+  store(partial, j, shrunk(load(partial, j), both(0), steps));
+  steps = both(0);
+}
+
+// takeBack returns a partial sum, and leaves 0 for the next batch.
+DEVICE Pair takeBack(const Weights &partial, int j) {
+  Wide sum = load(partial, j);
+  store(partial, j, Wide{});
+  return sum.high + sum.low;
+}
+
+// addPartial adds the steps of a whole batch to the parameters, and w then lies in the record. All the samples of a
+// batch must see the same parameters, so until then their steps go to the partial sums.
+template <int Rows>
+DEVICE void addPartial(const Chunk<Rows> &chunk, const Sweep &s, Scalars &t, Weights &w, Column *record) {
+  Weights partial = partialOf(s);
+  t.nextA += takeBack(partial, ColumnA - ColumnW);
+  t.nextB += takeBack(partial, ColumnB - ColumnW);
+  if (!s.trainW) return;
+  Weights to = {ownPart(record), w.chip, w.padded};
+  ROLLED for (int j = 0; j < w.padded; j++)
+    store(to, j, shrunk(load(w, j), both(chunk.shrink[ColumnW]), takeBack(partial, j)));
+  w = to;
+}
+
 // takeChunk takes the tile through chunk c.
 template <int Rows>
 DEVICE void takeChunk(Pair (&z)[Rows], Stage<Rows> &stage, const float *x, const Sweep &s, Scalars &t,
@@ -150,12 +183,21 @@ template <int Rows> DEVICE void sweepTile(const Sweep &s, i64 tile) {
     if (c >= s.closes) continue;
 
     Column *record = c < s.commits ? home : recordOf(s.spare, s.shard, block());
-    if (s.trainW) {
+    if (s.trainW && s.partial) {
+      Weights partial = partialOf(s);
+      close(z, stage, x, partial, partial, 0);
+    } else if (s.trainW) {
       Weights to = {ownPart(record), w.chip, w.padded};
-      close(z, stage, x, w, to);
+      close(z, stage, x, w, to, stage.chunk.shrink[ColumnW]);
       w = to;
     }
-    if (stage.chunk.endsBlock) endBlock(stage.chunk, s, t, w, tile);
+    if (!stage.chunk.endsBlock) {
+      setAside(partialOf(s), ColumnA - ColumnW, t.nextA);
+      setAside(partialOf(s), ColumnB - ColumnW, t.nextB);
+      continue;
+    }
+    if (s.partial) addPartial(stage.chunk, s, t, w, record);
+    endBlock(stage.chunk, s, t, w, tile);
     if (c + 1 == s.commits || (c + 1 == s.closes && s.keep)) {
       store(record[ColumnA], t.a);
       store(record[ColumnB], t.b);

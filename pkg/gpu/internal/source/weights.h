@@ -55,10 +55,10 @@ template <int Rows> DEVICE void open(Pair (&z)[Rows], Stage<Rows> &stage, const 
   }
 }
 
-// close adds the history to w. Until a batch ends it adds only to the low halves, which open does not read.
+// close adds the history to (1 + shrink)·w.
 template <int Rows>
-DEVICE void close(Pair (&history)[Rows], Stage<Rows> &stage, const float *x, const Weights &from, const Weights &to) {
-  float shrink = stage.chunk.shrink[ColumnW], share = stage.chunk.endsBlock;
+DEVICE void close(Pair (&history)[Rows], Stage<Rows> &stage, const float *x, const Weights &from, const Weights &to,
+                  float shrink) {
   ROLLED for (int first = 0; first < from.padded; first += Piece) {
     int count = stagePiece(stage, x, first, from.padded);
     ROLLED for (int j = 0; j < count; j += 4) {
@@ -72,7 +72,7 @@ DEVICE void close(Pair (&history)[Rows], Stage<Rows> &stage, const float *x, con
         }
       UNROLLED for (int i = 0; i < 4; i++) {
         if (shrink != 0) change[i] = fused(shrink, w[i].high, change[i]);
-        store(to, first + j + i, settle(w[i].high, change[i] + w[i].low, share));
+        store(to, first + j + i, settle(w[i].high, change[i] + w[i].low));
       }
     }
   }
