@@ -131,13 +131,13 @@ class PackageTest(InFolder):
             meanfield.example("quadratic")
 
     def test_the_tutorial_runs(self) -> None:
-        Path("quadratic.toml").write_text(meanfield.example("quadratic"), encoding="utf-8")
         names: dict[str, Any] = {}
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             for code in re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
                 exec(code, names)
-        self.assertIn("N = 2000 particles", printed.getvalue())
-        self.assertAlmostEqual(names["fitted"].predict([[0.5, -0.5]])[0], np.tanh(1), delta=0.05)
+        self.assertIn("for 3 classes", printed.getvalue())
+        result = names["result"]
+        self.assertEqual(result.classes[result.predict([[1, -1]]).argmax()], "east")
 
     @unittest.skipUnless(os.name == "posix", "sends a signal to a process group")
     def test_progress_shows_and_ctrl_c_leaves_a_checkpoint(self) -> None:
