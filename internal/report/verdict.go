@@ -94,7 +94,7 @@ func having(all []verdict, o outcome) []verdict {
 }
 
 const expectedMeaning = "“Expected” is the deviation: the standard deviation that theory gives the gap of one " +
-	"network, to first order. The verdict covers all observed times."
+	"network, to first order. The verdict covers all observed times at which it is known."
 
 // expectedCells gives the deviation at a point's i-th time, and the verdict on its runs. Both are empty if there is
 // no verdict.
