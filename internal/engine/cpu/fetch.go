@@ -137,7 +137,7 @@ func (t *task) cost() int {
 		if t.mode == kernel.OnSphere {
 			return t.rows.Len() * (sphereOperations + t.terms + t.rows.To/2)
 		}
-		if t.coefStride == 0 && t.block.Len() > kernel.Tile {
+		if t.block.Len() > kernel.Tile { // one batch, so no sample depends on another
 			return t.rows.Len() * (stepOperations + t.terms + t.outputs)
 		}
 		return t.rows.Len() * (stepOperations + t.terms + t.outputs + t.rows.To/4)

@@ -50,7 +50,6 @@ func (p *part) slabHistory() []float32 {
 
 // planFrozenOutputs is planFrozen for several outputs. It takes a long batch in pieces whose values stay in the cache.
 func (p *part) planFrozenOutputs(b *block.Block, in buffers, count, sums int) {
-	in &^= slabHistory
 	for from := 0; from < count; from += layout.SummedSamples {
 		samples := span{From: from, To: min(from+layout.SummedSamples, count)}
 		t := task{kind: stepsTask, buffers: in, block: b, mode: kernel.OnlyValues, rows: samples, sums: discard}

@@ -138,12 +138,17 @@ func (p *part) sumAndAccumulate(k *kernel.Product, multiply func(*kernel.Product
 	w.summing.Out, w.summing.OutTile = &w.panel[0], panelRows*kernel.RowBytes
 	multiply(&w.summing)
 	for tile := range k.Tiles {
-		// A product in which each row is a tile with one term.
-		w.summing = kernel.Product{
-			Tiles: k.Rows, Rows: 1, Terms: 1, Coef: &w.ones[0], Fetch: kernel.Idle(w.panel),
-			In: &w.panel[tile*panelRows*tileSize], InTile: kernel.RowBytes,
-			Out: shifted(k.Out, tile*k.OutTile), OutTile: kernel.RowBytes, Low: k.Low, Shrink: k.Shrink,
-		}
-		p.kernels.Accumulate(&w.summing)
+		change := w.panel[tile*panelRows*tileSize:][:k.Rows*tileSize]
+		p.addRows(shifted(k.Out, tile*k.OutTile), k.Low, k.Shrink, &w.ones[0], change)
 	}
+}
+
+// addRows adds a multiple of some rows to as many rows of parameters, whose low halves lie so many bytes further on.
+// That is a product in which each row is a tile with one term.
+func (p *part) addRows(to *float32, low int, shrink float32, factor *float32, rows []float32) {
+	p.work.summing = kernel.Product{
+		Tiles: len(rows) / tileSize, Rows: 1, Terms: 1, Coef: factor, Fetch: kernel.Idle(rows),
+		In: &rows[0], InTile: kernel.RowBytes, Out: to, OutTile: kernel.RowBytes, Low: low, Shrink: shrink,
+	}
+	p.kernels.Accumulate(&p.work.summing)
 }

@@ -250,7 +250,8 @@ func (p *part) move(t *task, v *view, tiles span) {
 	if p.walks && t.history == kernel.ValueRow {
 		k.In, k.InTile = &v.values[0], 4*p.floats[valuesRegion]
 	}
-	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
+	out := &v.state[p.record.High+t.rows.From*tileSize]
+	k.Out, k.OutTile = out, 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
 	if p.packed != nil {
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
@@ -259,14 +260,7 @@ func (p *part) move(t *task, v *view, tiles span) {
 		p.runProduct(t, k)
 	}
 	for i := 0; t.group.Noise != 0 && i < tiles.Len(); i++ {
-		// A product in which each row is a tile with one term.
-		noise, to := p.drawNoise(t, tiles.From+i), tileAt(p.record, v.state, i)
-		*k = kernel.Product{
-			Tiles: t.rows.Len(), Rows: 1, Terms: 1, Coef: &t.group.Noise, Fetch: kernel.Idle(noise),
-			In: &noise[0], InTile: kernel.RowBytes,
-			Out: &to.high[t.rows.From*tileSize], OutTile: kernel.RowBytes, Low: 4 * len(to.high),
-		}
-		p.kernels.Accumulate(k)
+		p.addRows(shifted(out, i*k.OutTile), k.Low, 0, &t.group.Noise, p.drawNoise(t, tiles.From+i))
 	}
 }
 
