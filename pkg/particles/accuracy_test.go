@@ -51,6 +51,19 @@ func TestClassifiersMatchPlainLoop(t *testing.T) {
 	}
 }
 
+// Only a should move here, since ⟨a,r⟩ is 0. Its many equal terms all round the same way, which moves w.
+func TestAConstantAOfManyClassesMatchesPlainLoop(t *testing.T) {
+	m := enginetest.Classes(4, 784, samples.MostOutputs, model.ReLU)
+	m.Init.A, m.Epsilon, m.Steps = model.Law{Mean: 0.7}, 1e-9, 50
+	want := enginetest.PlainSGD(m)
+	onEveryKernel(t, func(open enginetest.Opener, t *testing.T) {
+		state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{})
+		if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < enginetest.Tolerance) {
+			t.Errorf("error %.2g of the distance moved", e)
+		}
+	})
+}
+
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }
