@@ -89,7 +89,7 @@ func (t *tally) add(y, prediction []float64) {
 		prediction = t.constant
 	}
 	correct, gain, loss := Correct(t.classes, y, prediction), 0.0, 0.0
-	if t.constant == nil && math.Abs(t.lead(y, prediction)) <= t.doubt {
+	if t.constant == nil && t.undecided(y, prediction) {
 		if t.classes != nil {
 			correct = 0.5 // between two classes, it is scored as a tie is
 		}
@@ -98,6 +98,10 @@ func (t *tally) add(y, prediction []float64) {
 	t.correct.Add(correct)
 	t.gain.Add(gain)
 	t.loss.Add(loss)
+}
+
+func (t *tally) undecided(y, prediction []float64) bool {
+	return math.Abs(t.lead(y, prediction)) <= t.doubt
 }
 
 // lead is by how much the label's output exceeds all others, or a single output the midpoint.
@@ -127,7 +131,8 @@ func (t *tally) estimate(population float64) limit.Estimate {
 }
 
 // addAccuracy scores a snapshot on samples of the data. As a control variate it gets the accuracy of the computed
-// predictions just as they are, since a network's difference is taken from those.
+// predictions just as they are, since a network's difference is taken from those. Unless they are stored, rounding may
+// put an undecided one on the other side the next time, so the share of those counts as an error.
 func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 	// The limit must not depend on the user's seed, nor share its samples with a run, so it has a seed of its own.
 	unseeded := *l.model
@@ -141,6 +146,7 @@ func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
 	}
 	var computed running.Mean
+	var undecided float64
 	t := l.newTally(now.point)
 	for span := range (model.Span{To: h.risk.Available(count)}).Chunks(l.model.Width()) {
 		b := h.batch(span)
@@ -152,8 +158,13 @@ func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 			y, prediction := b.of(b.noisyY, i), b.of(predictions, i)
 			computed.Add(Correct(h.classes, y, prediction))
 			t.add(y, prediction)
+			if now.fitted == nil && t.undecided(y, prediction) {
+				undecided++
+			}
 		}
 	}
-	now.means, now.accuracy = append(now.means, h.estimate(average{sampled: computed})), t.estimate(h.risk.Population)
+	control := h.estimate(average{sampled: computed})
+	control.SE = math.Hypot(control.SE, undecided/float64(computed.Count()))
+	now.means, now.accuracy = append(now.means, control), t.estimate(h.risk.Population)
 	return nil
 }

@@ -221,3 +221,27 @@ func TestASymmetricStartTiesOnEverySample(t *testing.T) {
 		t.Errorf("the accuracy is %v", got)
 	}
 }
+
+// At the start ŷ_∞ is 0 but for rounding, whose sign may depend on how many points are predicted at once.
+func TestRoundingInTheLimitDoesNotReachANetworksAccuracy(t *testing.T) {
+	const dim = 12
+	for _, scale := range []float64{0.3, 0.6, 0.9, 1.2} {
+		m := newModel(32, dim, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 1}}, "x1")
+		m.Data.Kind, m.Init.W.Scale, m.Temperature = samples.Hypercube, scale, 0.03
+		solution := must(limit.Solve(t.Context(), m, []float64{0}, limit.Options{Effort: 0.01}))
+		network, x := must(model.NewNetwork(m)), make([]float64, dim)
+		var want float64
+		for corner := range 1 << dim {
+			for j := range x {
+				x[j] = float64(1 - 2*(corner>>j&1))
+			}
+			if network.Predict(x)*x[0] > 0 {
+				want += 1. / (1 << dim)
+			}
+		}
+		got := against(t, m, network.Rows, NewLimit(m, solution, Options{Classes: []float64{-1, 1}}), 0).Accuracy
+		if math.Abs(got.Value-want) > 4*got.SE || got.SE > 0.05 {
+			t.Errorf("at the scale %v the accuracy is %v, want %v", scale, *got, want)
+		}
+	}
+}
