@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/plain"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 func with(o particles.Options) enginetest.Opener {
