@@ -40,7 +40,7 @@ def with_meanfield(options: argparse.Namespace, train: Data, test: Data, limit: 
         "init": {"a": {"law": "normal"}},
         "sgd": {"epsilon": options.epsilon, "batch": options.batch, "steps": len(train[1]) // options.batch},
         "observe": {"times": [], "limit": limit, "particles": False},
-        "limit": {"effort": options.effort} if limit else {},
+        "limit": {"discrete": True, "spread": False, "effort": options.effort} if limit else {},
     }, quiet=True)
     assert result.summary is not None and result.trajectory is not None
     if result.limit is not None:
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=64)
     parser.add_argument("--epsilon", type=float, default=0.1)
     parser.add_argument("--only", choices=trainers, help="leave out the other")
-    parser.add_argument("--limit", action="store_true", help="run meanfield once more, with its limit")
+    parser.add_argument("--limit", action="store_true", help="run meanfield once more, with its discrete limit")
     parser.add_argument("--effort", type=float, default=1, help="the limit's")
     options = parser.parse_args()
     if options.only:

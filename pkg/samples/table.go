@@ -66,7 +66,7 @@ func Class(y []float64) int { return floats.MaxIdx(y) }
 func (t table) validate() error {
 	l, rows := t.law, t.law.Rows()
 	if rows == 0 || len(l.Table.X) != rows*l.Dim || len(l.Table.Y) != rows*l.OutputCount() {
-		return fmt.Errorf("the table needs at least one row, with %d features and %d labels each", l.Dim, l.OutputCount())
+		return fmt.Errorf("the table needs one or more rows of %d features and %d labels", l.Dim, l.OutputCount())
 	}
 	for row := 0; l.Classes && row < rows; row++ {
 		if _, y := l.Row(row); !oneHot(y) {
