@@ -5,11 +5,10 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -109,7 +108,7 @@ func (t *tally) lead(y, prediction []float64) float64 {
 	if t.classes != nil {
 		return prediction[0] - midpoint(t.classes)
 	}
-	label, rival := floats.MaxIdx(y), math.Inf(-1)
+	label, rival := samples.Class(y), math.Inf(-1)
 	for class, output := range prediction {
 		if class != label {
 			rival = max(rival, output)
